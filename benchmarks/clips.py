@@ -12,8 +12,8 @@ def encode(path, frames, gap=250):
     """With x264's default preset and quality."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", RATE, {"x264-params": f"keyint={gap}:scenecut=0"})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.thread_type = "AUTO"
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.thread_type = "AUTO"
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         file.mux(stream.encode())

@@ -1,6 +1,11 @@
+from importlib.util import find_spec
+
 import numpy as np
+import pytest
 
 import cleanplate
+
+GRAPH_CUTS = pytest.mark.skipif(not find_spec("maxflow"), reason="PyMaxflow has no wheel for this Python")
 
 
 def f_measure(masks, truth):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from measures import GRAPH_CUTS
 
 from cleanplate import estimate_plate, score_masks, segment
 
@@ -29,6 +30,7 @@ def results(tmp_path_factory):
     return folder
 
 
+@GRAPH_CUTS
 def test_the_command_repeats_the_papers_findings(results):
     for name in ("convergence", "weights", "composition", "methods", "rarity", "seeds", "restart"):
         assert first_table(results / f"{name}.md") and (results / f"{name}.png").is_file()
@@ -52,7 +54,9 @@ def test_a_folder_without_sequences_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("seeds", [{}, {"ta": 14, "tb": 28}], ids=["automatic", "fixed"])
-@pytest.mark.parametrize("method", ["threshold", "graph-cuts", "random-walker", "rwr"])
+@pytest.mark.parametrize(
+    "method", ["threshold", pytest.param("graph-cuts", marks=GRAPH_CUTS), "random-walker", "rwr"]
+)
 def test_every_mask_method_is_sound_on_an_easy_sequence(data, method, seeds):
     sequence = data / "sbi/IBMtest2"
     results = segment(

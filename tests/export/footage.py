@@ -36,14 +36,14 @@ def write_video(path, images=None, *, rate=25, times=None, aspect=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1" if lossless else "libx264", rate)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = "bgr0" if lossless else "yuv420p"
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        stream.cctx.pix_fmt = "bgr0" if lossless else "yuv420p"
         if not lossless:
-            stream.options = {"preset": "ultrafast", "crf": "12", "g": "10"}
+            stream.cctx.options = {"preset": "ultrafast", "crf": "12", "g": "10"}
         if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
+            stream.cctx.sample_aspect_ratio = aspect
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         for index, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             if times is not None:

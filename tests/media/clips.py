@@ -34,11 +34,12 @@ def write_video(
     with av.open(f"file:{path}", "w", format=format, container_options=container_options or {}) as container:
         stream = container.add_stream(codec, rate=rate, options=options)
         frames = [frame if isinstance(frame, av.VideoFrame) else _video_frame(frame) for frame in frames]
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
-        stream.codec_context.thread_count = 1
-        stream.codec_context.time_base = tick = tick or 1 / Fraction(rate)
+        stream.cctx.width, stream.cctx.height = frames[0].width, frames[0].height
+        stream.cctx.pix_fmt = pix_fmt
+        stream.cctx.thread_count = 1
+        stream.cctx.time_base = tick = tick or 1 / Fraction(rate)
         for name, value in (tags or {}).items():
-            setattr(stream.codec_context, name, value)
+            setattr(stream.cctx, name, value)
         if prepare:
             prepare(container, stream)
         for index, frame in enumerate(frames):

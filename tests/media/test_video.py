@@ -307,7 +307,7 @@ def test_sound_and_cover_art_are_passed_over(tmp_path):
 
     def add_tracks(container, stream):
         art = container.add_stream("mjpeg")
-        art.width, art.height, art.pix_fmt = 320, 320, "yuvj420p"
+        art.cctx.width, art.cctx.height, art.cctx.pix_fmt = 320, 320, "yuvj420p"
         art.disposition = av.stream.Disposition.attached_pic
         sound = container.add_stream("aac", rate=8000, layout="mono")
         picture = av.Packet(cover.getvalue())
@@ -408,3 +408,14 @@ def test_a_huge_frame_is_refused_by_its_header(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 Ip C420\nFRAME\n" + bytes(1000))
     with pytest.raises(CleanplateError, match=r"a\.y4m is too large at 16000×16000"):
         open_recording(tmp_path / "a.y4m")
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_tags_that_are_not_utf8(tmp_path, name):
+    def tag(container, stream):
+        container.metadata["title"] = stream.metadata["title"] = stream.metadata["handler_name"] = "Caf@ M@"
+
+    path = write_video(tmp_path / name, FILM, prepare=tag, **H264)
+    assert b"Caf@ M@" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Caf@ M@", "Café Mü".encode("latin-1")))
+    assert_like(images(path), FILM)

@@ -92,7 +92,9 @@ def test_videos_keep_the_timing_and_pixel_aspect(tmp_path, name):
     write(video, tmp_path / name, plate=SCENE.plate, start=2)
     assert read_video(tmp_path / name)[0] == pytest.approx(UNEVEN_TIMES[2:] - UNEVEN_TIMES[2], abs=0.0011)
     with av.open(str(tmp_path / name)) as container:
-        assert container.streams.video[0].sample_aspect_ratio == Fraction(4, 3)
+        # WebM stores the shown width, in whole pixels.
+        exact = Fraction(213, 160) if name == "out.webm" else Fraction(4, 3)
+        assert container.streams.video[0].sample_aspect_ratio == exact
 
 
 @pytest.mark.parametrize("rate", [Fraction(30000, 1001), Fraction(5000), Fraction(1, 60)])
@@ -118,7 +120,7 @@ def test_cutout_videos_match_the_pictures(tmp_path, name, dtype):
     assert np.median(np.abs(decoded - exact)[solid][:, :3]) < (2 if name == "out.mov" else 5)
     if name == "out.mov":
         with av.open(str(tmp_path / name)) as container:
-            assert container.streams.video[0].codec_context.codec_tag == "ap4h"
+            assert container.streams.video[0].cctx.codec_tag == "ap4h"
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

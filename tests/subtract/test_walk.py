@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from measures import f_measure, masks_of
+from measures import GRAPH_CUTS, f_measure, masks_of
 from scipy import sparse
 from scipy.sparse.linalg import splu
 from skimage.color import rgb2lab
 
 from cleanplate.compute import open_device
 from cleanplate.evaluate.scenes import Scene
-from cleanplate.subtract.deciders import converged, graph_cuts, random_walker
+from cleanplate.subtract.deciders import converged, random_walker
 from cleanplate.subtract.graph import WEIGHT_FLOOR, Graph, build_graph, to_lab
 from cleanplate.subtract.walk import walk
 
@@ -93,36 +93,47 @@ def test_fast_walk_matches_dense_solves_along_lines(size, seed, restart):
 
 
 @pytest.mark.parametrize(
-    "method", [{}, {"solver": "converged"}, {"method": "graph-cuts"}, {"method": "random-walker"}]
+    ("method", "solver"),
+    [
+        ("rwr", "fast"),
+        ("rwr", "converged"),
+        ("random-walker", "fast"),
+        pytest.param("graph-cuts", "fast", marks=GRAPH_CUTS),
+    ],
 )
 @pytest.mark.parametrize(("level", "expected"), [(100, False), (120, False), (200, True)])
-def test_one_kind_of_seed_or_none_gives_the_obvious_mask(method, level, expected):
+def test_one_kind_of_seed_or_none_gives_the_obvious_mask(method, solver, level, expected):
     frames, plate = np.full((2, 9, 11), level, np.uint8), np.full((9, 11), 100, np.uint8)
-    assert (masks_of(frames, plate, ta=14, tb=28, **method) == expected).all()
+    assert (masks_of(frames, plate, ta=14, tb=28, method=method, solver=solver) == expected).all()
 
 
-def test_only_the_walk_overrules_a_wrong_seed():
+@pytest.mark.parametrize(
+    "method", ["threshold", pytest.param("graph-cuts", marks=GRAPH_CUTS), "random-walker"]
+)
+def test_only_the_walk_overrules_a_wrong_seed(method):
     plate = np.full((40, 40), 100, np.uint8)
     frames = np.stack([plate, plate])
     frames[:, 10:30, 10:30] = 200
     plate[18:22, 18:22] = 200  # A flaw in the plate, which makes background seeds inside the subject.
     assert masks_of(frames, plate, ta=14, tb=28)[0, 10:30, 10:30].all()
-    for method in ("threshold", "graph-cuts", "random-walker"):
-        mask = masks_of(frames, plate, ta=14, tb=28, method=method)[0]
-        assert mask.sum() == 400 - 16 and not mask[18:22, 18:22].any()
+    mask = masks_of(frames, plate, ta=14, tb=28, method=method)[0]
+    assert mask.sum() == 400 - 16 and not mask[18:22, 18:22].any()
 
 
-def test_the_graph_settles_what_a_threshold_cannot():
+@pytest.mark.parametrize("method", ["rwr", pytest.param("graph-cuts", marks=GRAPH_CUTS), "random-walker"])
+def test_the_graph_settles_what_a_threshold_cannot(method):
     plate = np.full((40, 40), 100, np.uint8)
     frames = np.stack([plate, plate])
     frames[:, 10:30, 10:30] = np.linspace(120, 135, 20)  # Half of it lies between the thresholds.
-    for method in ("rwr", "graph-cuts", "random-walker"):
-        assert masks_of(frames, plate, ta=14, tb=28, method=method)[0].sum() == 400
+    assert masks_of(frames, plate, ta=14, tb=28, method=method)[0].sum() == 400
     assert masks_of(frames, plate, ta=14, tb=28, method="threshold")[0].sum() < 200
 
 
+@GRAPH_CUTS
 @given(st.integers(0, 99))
 def test_graph_cuts_finds_the_cheapest_cut(seed):
+    from cleanplate.subtract.deciders import graph_cuts
+
     graph, seeds = random_graph(np.random.default_rng(seed), (3, 3)), np.zeros((3, 3))
     seeds[0, 0], seeds[2, 2] = 1, -1
 

@@ -34,7 +34,7 @@ def _join(pieces: Sequence[Path], path: Path) -> None:
     with open_container(path, "mp4", movflags="+faststart") as whole:
         origin, last = None, -1
         for piece in pieces:
-            with av.open(str(piece), format="nut") as part:
+            with av.open(piece, format="nut") as part:
                 source = part.streams.video[0]
                 if not whole.streams:
                     stream = whole.add_stream_from_template(source)

@@ -7,7 +7,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cleanplate.export import matroska
 from cleanplate.export.writer import Footage
 from cleanplate.media.recording import Frame, Recording
 
@@ -86,7 +85,7 @@ def to_yuv(picture: "av.VideoFrame", encoding: Encoding) -> "av.VideoFrame":
 def open_container(path: Path, format: str, **options: str) -> Iterator["av.container.OutputContainer"]:
     import av
 
-    container = av.open(str(path), "w", format=format, container_options=options)
+    container = av.open(path, "w", format=format, container_options=options)
     try:
         yield container
         container.close()
@@ -103,15 +102,11 @@ def video_file(
 ) -> Iterator[Callable[[tuple[int, "av.VideoFrame"]], None]]:
     """A function that appends (tick, picture). With `rebase`, the first picture is at time zero."""
     clock = layout.clock
-    anamorphic = layout.pixel_aspect != 1 and encoding.container in ("matroska", "webm")
-    options = matroska.CONTAINER_OPTIONS if anamorphic else {}
-    with open_container(path, encoding.container, **options) as container:
+    with open_container(path, encoding.container) as container:
         stream: Any = container.add_stream(encoding.codec, clock.rate, options=encoding.options)
-        stream.height, stream.width = layout.size
-        stream.pix_fmt = encoding.pixels
-        if anamorphic:
-            stream.metadata["title"] = matroska.SPARE_TITLE
-        codec = stream.codec_context
+        codec = stream.cctx
+        codec.height, codec.width = layout.size
+        codec.pix_fmt = encoding.pixels
         codec.time_base = stream.time_base = clock.time_base
         codec.sample_aspect_ratio = layout.pixel_aspect
         codec.thread_count, codec.thread_type = layout.threads, "AUTO"
@@ -138,5 +133,3 @@ def video_file(
 
         yield append
         mux(stream.encode())
-    if anamorphic:
-        matroska.set_display_size(path, layout.size[0], layout.size[1], layout.pixel_aspect)

@@ -12,10 +12,10 @@ _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "tcp", "ud
 _NETWORK_OPTIONS = {
     # Without "file", a playlist on a server cannot point at this machine's files.
     "protocol_whitelist": ",".join((*_SCHEMES, "tls", "crypto", "httpproxy")),
-    # Over UDP, a busy network costs packets, and each smears the picture until the next keyframe.
-    "rtsp_flags": "prefer_tcp",
     "analyzeduration": "200000",
 }
+# Over UDP, a busy network costs packets, and each smears the picture until the next keyframe.
+_RTSP_OPTIONS = _NETWORK_OPTIONS | {"rtsp_flags": "prefer_tcp"}
 _URL = re.compile(r"([a-zA-Z][\w+.-]+)://([^/?#]*)(.*)", re.DOTALL)
 
 
@@ -35,7 +35,8 @@ def live_address(source: int | PathLike) -> Address | None:
         if scheme not in _SCHEMES:
             raise CleanplateError(f"{scheme}:// is not a kind of stream; these are: {', '.join(_SCHEMES)}")
         name = f"{scheme}://{_host(authority, rest)}"
-        return Address(name, f"{scheme}://{authority}{rest}", None, _NETWORK_OPTIONS)
+        options = _RTSP_OPTIONS if scheme.startswith("rtsp") else _NETWORK_OPTIONS
+        return Address(name, f"{scheme}://{authority}{rest}", None, options)
     if text.isdecimal() or text.startswith("video=") or Path(text).is_char_device():
         return _camera(text)
     if re.search("[@=?]", text) and not Path(text).exists():

@@ -132,7 +132,6 @@ class _Receiver(Thread):
                     format=address.format,
                     container_options=address.options,
                     timeout=_SILENCE,
-                    metadata_errors="replace",
                 ) as container,
             ):
                 assert isinstance(container, InputContainer)
@@ -155,8 +154,9 @@ class _Receiver(Thread):
     def _arrivals(self, container: InputContainer, is_recording: bool) -> Iterator[_Arrival]:
         stream = main_stream(container, self._address.name)
         # Each further thread delays every frame by one more, so only large pictures get them.
-        pixels = stream.width * stream.height
-        stream.thread_type, stream.thread_count = "AUTO", min(self._threads, 1 + pixels // _PIXELS_A_THREAD)
+        codec = stream.cctx
+        pixels = codec.width * codec.height
+        codec.thread_type, codec.thread_count = "AUTO", min(self._threads, 1 + pixels // _PIXELS_A_THREAD)
         frames = self._decoded(container, stream)
         if (first := next(frames, None)) is None:
             raise DamagedError
@@ -168,9 +168,7 @@ class _Receiver(Thread):
         if self._latest is not None:
             _log.info("%s is back", self._address.name)
         for frame in deinterlace(frames) if layout.interlaced else frames:
-            stamp = (
-                float(frame.pts * (stream.time_base or 0)) if stamped and frame.pts is not None else math.nan
-            )
+            stamp = float(frame.pts * stream.time_base) if stamped and frame.pts is not None else math.nan
             step, previous = stamp - previous, stamp
             is_sound = 0 < step < _LONGEST_STEP
             if is_sound and (is_recording or kind.name in _SEGMENTED):

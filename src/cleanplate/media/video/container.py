@@ -1,10 +1,12 @@
 """Opening a video file as that file and nothing else, and reading its packets past any damage."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.rational import AVRational
 from av.stream import Discard, Disposition
 from av.video import VideoStream
 
@@ -29,7 +31,6 @@ def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
             container_options={"format_whitelist": _SELF_CONTAINED_FORMATS, "protocol_whitelist": "file"},
             # Opening decodes a frame unless told not to, and its size has not been checked yet.
             options={"codec_whitelist": "none"},
-            metadata_errors="replace",
         )
     except av.FFmpegError:
         raise DamagedError(f"{path} {_why_unreadable(path)}") from None
@@ -47,13 +48,13 @@ def main_stream(container: InputContainer, name: object) -> VideoStream:
     ]
     if not films:
         raise DamagedError(f"{name} has no video track")
-    films = [stream for stream in films if stream.codec_context is not None]
+    films = [stream for stream in films if stream.cctx is not None]
     if not films:
         raise DamagedError(f"{name} is in a video codec that FFmpeg cannot decode")
-    film = max(films, key=lambda stream: stream.width * stream.height)
-    if film.width and film.height:
-        check_frame_size(film.width, film.height, name)
-    film.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    film = max(films, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    if film.cctx.width and film.cctx.height:
+        check_frame_size(film.cctx.width, film.cctx.height, name)
+    film.cctx.options = {"max_pixels": str(MAX_PIXELS)}
     for stream in container.streams:
         if stream is not film:
             stream.discard = Discard.all
@@ -75,6 +76,11 @@ def read_packets(container: InputContainer, stream: VideoStream) -> Iterator["av
         except IndexError:
             # PyAV raises this at the end of a file in which a new stream turned up after the header.
             return
+
+
+def fraction(ratio: AVRational) -> Fraction:
+    """Zero for what FFmpeg leaves unset, which may have a denominator of zero."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
 
 
 def _why_unreadable(path: Path) -> str:

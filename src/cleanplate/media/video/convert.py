@@ -12,6 +12,7 @@ from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
 from cleanplate.media.limits import check_frame_size
 from cleanplate.media.orientation import SIDEWAYS, turn_upright, upright_shape
+from cleanplate.media.video.container import fraction
 
 # By the signs of the display matrix's upper left four.
 _ORIENTATIONS: dict[tuple[int, ...], int] = {
@@ -64,7 +65,7 @@ def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
         grey = len(components) < 3
     orientation = 1
     if (side_data := frame.side_data.get("DISPLAYMATRIX")) is not None:
-        matrix = np.frombuffer(side_data, np.int32)[[0, 1, 3, 4]].astype(float)
+        matrix = np.frombuffer(bytes(side_data), np.int32)[[0, 1, 3, 4]].astype(float)
         orientation = _ORIENTATIONS.get(
             tuple(np.sign(matrix) * (np.abs(matrix) > np.abs(matrix).max() / 2)), 1
         )
@@ -78,7 +79,7 @@ def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
         orientation=orientation,
         hdr_curve=frame.color_trc if hdr else None,
         wide_gamut=frame.color_primaries != ColorPrimaries.BT709,
-        stored_aspect=stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or Fraction(1),
+        stored_aspect=fraction(stream.sample_aspect_ratio or stream.cctx.sample_aspect_ratio) or Fraction(1),
     )
 
 

@@ -98,7 +98,7 @@ class Decoder:
     def _feed(self, first: int, last: int, wanted: Array | None) -> Iterator[VideoFrame]:
         """Decode packets `first` to `last`. Given `wanted`, skip other frames that nothing depends on."""
         self._go_to(first)
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         codec.flush_buffers()
         skipping = wanted if codec.name in _SKIPPING_CODECS else None
         while self._position <= last and (packet := self._take()) is not None:
@@ -126,7 +126,7 @@ class Decoder:
 
     def _open(self) -> None:
         self._container, self._stream = open_file(self._file.path)
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         codec.thread_type, codec.thread_count = "AUTO", self._threads
         self._packets = read_packets(self._container, self._stream)
         self._position = 0

@@ -16,7 +16,7 @@ from av.video import VideoFrame, VideoStream
 from cleanplate.arrays import Array
 from cleanplate.media.limits import MAX_FRAMES, check_frame_count
 from cleanplate.media.reader import DamagedError
-from cleanplate.media.video.container import open_file, read_packets
+from cleanplate.media.video.container import fraction, open_file, read_packets
 from cleanplate.media.video.convert import Layout, layout_of
 from cleanplate.media.video.index import NO_STAMP, PACKET, FrameIndex, index_frames
 
@@ -41,12 +41,14 @@ def scan(path: Path) -> VideoFile:
     with container:
         packets, first = _list_packets(container, stream, path)
         layout = layout_of(first, stream, path)
-        codec, tick = stream.codec_context, stream.time_base or Fraction(1)
-        rates = [rate for rate in (stream.average_rate, stream.guessed_rate, codec.framerate) if rate]
+        codec, tick = stream.cctx, fraction(stream.time_base) or Fraction(1)
+        rates = [
+            fraction(rate) for rate in (stream.average_rate, stream.guessed_rate, codec.framerate) if rate
+        ]
         notes = []
         if Flags.no_timestamps in Flags(container.format.flags) or container.format.name == "jpeg_pipe":
             packets["pts"] = packets["dts"] = NO_STAMP
-            rates = [codec.framerate or _USUAL_RATE]
+            rates = [fraction(codec.framerate) or _USUAL_RATE]
             notes.append(f"{path} has no timestamps: its times assume {float(rates[0]):g} frames a second")
         if container.format.name == "avi":
             _restamp_avi(packets)
@@ -78,8 +80,8 @@ def scan(path: Path) -> VideoFile:
 def _list_packets(container: InputContainer, stream: VideoStream, path: Path) -> tuple[Array, VideoFrame]:
     """The table of packets, and the first frame that decodes, with its packet's number as its pts."""
     table, frames = array("q"), list[VideoFrame]()
-    vp8 = stream.codec_context.name == "vp8"
-    stream.codec_context.thread_count = 1
+    vp8 = stream.cctx.name == "vp8"
+    stream.cctx.thread_count = 1
     for number, packet in enumerate(read_packets(container, stream)):
         if number == MAX_FRAMES:
             check_frame_count(number + 1, path)

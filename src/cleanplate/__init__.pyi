@@ -10,9 +10,9 @@ from .pipeline.batch import batch as batch
 from .pipeline.demo import demo as demo
 from .pipeline.estimate import estimate_plate as estimate_plate
 from .pipeline.job import Job as Job
-from .pipeline.live import BackgroundSubtractor as BackgroundSubtractor
 from .pipeline.run import run as run
 from .pipeline.segment import segment as segment
+from .pipeline.subtractor import BackgroundSubtractor as BackgroundSubtractor
 from .pipeline.watch import watch as watch
 from .pipeline.write import write_cutout as write_cutout
 from .pipeline.write import write_masks as write_masks

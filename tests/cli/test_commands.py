@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 from export.footage import (
     COMMAND,
     SCENE,
@@ -213,7 +215,7 @@ def test_a_terminal_gets_progress_and_names_stay_text():
     assert b"[bold]:smile:.mkv: 12 frames" in shown
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_result_and_the_next_recovers(stop):
     write_long_video(Path("long.mp4"))
     before = listing(Path.cwd())
@@ -256,3 +258,21 @@ def test_a_disk_that_fills_gets_one_line_and_leaves_nothing(capsys, line, missin
     (message,) = capsys.readouterr().err.splitlines()
     assert "cannot write out" in message
     assert snapshot(Path.cwd()) == before
+
+
+def test_under_nohup_a_run_outlives_its_terminal():
+    write_long_video(Path("long.mp4"), 20)
+    line = ["nohup", *COMMAND, "masks", "long.mp4", "-o", "out", "--plate", "given.png", "-q"]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: has_staged_masks(Path.cwd()))
+        process.send_signal(signal.SIGHUP)
+    assert (process.returncode, len(listing(Path("out")))) == (0, 240)
+
+
+def test_a_channel_is_chosen_as_the_message_says(capsys):
+    grey = frames()[..., 1]
+    tifffile.imwrite("two.tif", np.stack([0 * grey, grey], axis=1), imagej=True, metadata={"axes": "TCYX"})
+    assert execute(["plate", "two.tif", "-o", "plate.tif"]) == 1
+    assert "--channel (0 or 1)" in capsys.readouterr().err
+    assert execute(["plate", "two.tif", "-o", "plate.tif", "--channel", "1"]) == 0
+    assert np.median(np.abs(tifffile.imread("plate.tif") - SCENE.plate[..., 1].astype(int))) < 3

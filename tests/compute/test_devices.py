@@ -178,3 +178,19 @@ def test_a_prepared_launch_keeps_its_parameters_and_arrays(monkeypatch):
     launch()
     assert address in driver.memory
     assert seen == [((2, 3, 2, 128, 1, 1), [2, 3, 200, 0, 0, 5, 2, address, 5, 2, 7])] * 2
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "cause"), [((12, 8), (8, 6), "CUDA 12.8"), ((13, 0), (6, 1), "this one has 6.1")]
+)
+def test_auto_passes_over_a_gpu_that_is_too_old(monkeypatch, driver, capability, cause):
+    old = SimpleNamespace(
+        is_available=lambda: True,
+        gpus=[SimpleNamespace(compute_capability=capability)],
+        cudadrv=SimpleNamespace(driver=SimpleNamespace(get_version=lambda: driver)),
+    )
+    monkeypatch.setattr("cleanplate.compute.device.find_spec", lambda name: name)
+    monkeypatch.setattr("numba.cuda", old, raising=False)
+    assert open_device("auto", pixels=10**12).name == "cpu"
+    with pytest.raises(ValueError, match=cause):
+        open_device("cuda")

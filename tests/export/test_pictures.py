@@ -29,7 +29,7 @@ def exif(endian):
 
 @given(arrays(bool, SIZES))
 def test_a_mask_reads_as_0_and_255(mask):
-    data = encode_picture(mask, "PNG", Metadata(), stamp="x")
+    data = encode_picture(mask, "PNG", Metadata(), frame_file="x.png")
     assert np.array_equal(np.asarray(Image.open(io.BytesIO(data)).convert("L")), 255 * mask)
     assert np.array_equal(imagecodecs.png_decode(data), 255 * mask)
 

@@ -1,5 +1,6 @@
 """What may be replaced, and what is left after a failure."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -10,7 +11,7 @@ from PIL import Image
 
 import cleanplate
 from cleanplate import CleanplateError, MaskOptions
-from cleanplate.export.staging import UNFINISHED
+from cleanplate.export.staging import UNFINISHED, marked_unfinished
 from cleanplate.export.targets import File, PictureFolder, publishing
 from cleanplate.pipeline import job
 
@@ -189,3 +190,93 @@ def test_of_two_runs_into_one_place_the_later_wins_whole(tmp_path):
             later.staged.mkdir()
             (later.staged / "later.png").touch()
     assert list(snapshot(tmp_path)) == ["out", "out/later.png"]
+
+
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (cleanplate.write_masks, "000003.png"),
+        (cleanplate.write_cutout, "000003.png"),
+        (cleanplate.run, "masks/000003.png"),
+        (cleanplate.run, "plate.png"),
+        (cleanplate.run, "objects.csv"),
+        (cleanplate.run, "report.html"),
+        (cleanplate.run, ".cleanplate.json"),
+    ],
+)
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_a_file_of_the_user_s_with_one_of_our_names_is_never_replaced(write, name, interrupted):
+    Path("out", name).parent.mkdir(parents=True)
+    Path("out", name).write_text("mine")
+    if interrupted:
+        with pytest.raises(KeyboardInterrupt), marked_unfinished(Path("out")):
+            raise KeyboardInterrupt
+    refused("did not write it", write, frames(), "out", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["objects.csv", "plate.png", "masks/000003.png"])
+def test_a_result_that_was_corrected_is_the_user_s_even_at_the_same_size(name):
+    cleanplate.run(frames(), "out", outputs=["plate", "masks", "objects"], **GIVEN)
+    content = bytearray(Path("out", name).read_bytes())
+    content[-20] ^= 1
+    Path("out", name).write_bytes(content)
+    refused("changed since", cleanplate.run, frames(), "out", overwrite=True)
+    cleanplate.run(frames(), "out", outputs=["mot"], overwrite=True, **GIVEN)
+    assert {it for it in snapshot(Path("out")) if it != "masks"} == {".cleanplate.json", "mot.txt", name}
+
+
+def test_a_file_that_the_user_names_is_replaced():
+    Path("mine.csv").write_text("mine")
+    cleanplate.write_masks(frames(), "out", objects="mine.csv", overwrite=True, **GIVEN)
+    assert Path("mine.csv").read_text().startswith("frame,")
+
+
+@pytest.mark.parametrize("write", [cleanplate.write_masks, cleanplate.run])
+def test_the_user_s_own_unfinished_txt_stays(write):
+    Path("out").mkdir()
+    Path("out", UNFINISHED).write_text("my list of things to do")
+    write(frames(), "out", **GIVEN)
+    refused("--overwrite", write, frames(), "out")
+    write(frames(), "out", overwrite=True, **GIVEN)
+    assert [path.read_text() for path in Path("out").glob("UNF*")] == ["my list of things to do"]
+
+
+def test_the_demo_replaces_only_its_own_scene():
+    cleanplate.demo("out")
+    cleanplate.demo("out", overwrite=True)
+    write_video(Path("out/scene.mp4"))
+    cleanplate.run("out/scene.mp4", "out", overwrite=True, **GIVEN)
+    refused("scene.mp4 exists, and cleanplate did not write it", cleanplate.demo, "out", overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["masks", "objects.csv"])
+def test_results_that_link_to_another_disk_are_replaced_there(tmp_path, monkeypatch, name):
+    def on_one_disk(move):
+        def checked(source, target):
+            if len({"disk" in Path(os.path.realpath(Path(it).parent)).parts for it in (source, target)}) > 1:
+                raise OSError(errno.EXDEV, "Invalid cross-device link")
+            return move(source, target)
+
+        return checked
+
+    cleanplate.run(frames(), "out", **GIVEN)
+    cleanplate.run(frames(), "expected", end=5, **GIVEN)
+    Path("disk").mkdir()
+    Path("out", name).symlink_to(Path("out", name).rename(tmp_path / "disk" / name))
+    for move in ("rename", "replace"):
+        monkeypatch.setattr(Path, move, on_one_disk(getattr(Path, move)))
+    cleanplate.run(frames(), "out", end=5, overwrite=True, **GIVEN)
+    assert Path("out", name).is_symlink() and listing(Path("out")) == listing(Path("expected"))
+    assert snapshot(Path("disk")) == {
+        k: v for k, v in snapshot(Path("expected")).items() if k.startswith(name)
+    }
+    shutil.rmtree("disk")
+    refused("which is missing", cleanplate.run, frames(), "out", overwrite=True)
+
+
+def test_results_grow_in_folders_with_ordinary_permissions():
+    """On Windows, files take their permissions from the folder that they are made in."""
+    Path("ordinary").mkdir()
+    with publishing([target := File("out.txt")], [], overwrite=False):
+        assert target.staged.parent.stat().st_mode == Path("ordinary").stat().st_mode
+        target.staged.touch()

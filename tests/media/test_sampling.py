@@ -75,7 +75,9 @@ def test_a_long_video_is_decoded_only_near_its_keyframes(
     path = write_video(tmp_path / "a.mp4", np.tile(film(36, 16, 64), (100, 1, 1, 1)), options=options)
     recording = open_recording(path, threads=threads)
     samples = list(recording.sample(40, pairs=True))
-    assert len(fed) == len(set(fed)) <= most_packets
+    assert fed.count(0) <= threads  # Each decoder sees the first packet.
+    later = [label for label in fed if label]
+    assert len(later) == len(set(later)) <= most_packets
     assert len(samples) == 40
     everything = images(recording)
     for sample in samples:

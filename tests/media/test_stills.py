@@ -12,11 +12,12 @@ import pillow_heif
 import pytest
 import tifffile
 from media.clips import assert_like, film, images, times, write_video
+from media.sensor import write_dng
 from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import IFD, Base
 
 from cleanplate.errors import CleanplateError
-from cleanplate.media.open import is_video, list_videos, open_recording
+from cleanplate.media.open import open_recording
 from cleanplate.media.stills import read_image, read_mask
 
 FILM = film(5)
@@ -147,7 +148,7 @@ def test_profile_and_exif_are_handed_on_with_the_orientation_reset(tmp_path, suf
     assert_like(images(recording), np.rot90(FILM[:1], -1, axes=(1, 2)), 6)
 
 
-@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.filterwarnings("error")
 def test_broken_exif_does_no_harm(tmp_path):
     assert_like(images(save_all(tmp_path, "jpg", exif=b"Exif\0\0MM\0*\xff\xff\xff\xff!", quality=95)), FILM)
 
@@ -177,8 +178,6 @@ def test_equal_stems_get_different_names(tmp_path):
 def test_folders_of_videos(tmp_path):
     for name in ("b10.MOV", "b9.mp4", "._b9.mp4", "notes.txt"):
         write_video(tmp_path / name, FILM, format="mp4")
-    assert [path.name for path in list_videos(tmp_path)] == ["b9.mp4", "b10.MOV"]
-    assert is_video(tmp_path / "b10.MOV") and not is_video(tmp_path / "notes.txt")
     with pytest.raises(CleanplateError, match=r"holds 2 videos.*batch"):
         open_recording(tmp_path)
     (tmp_path / "b10.MOV").unlink()
@@ -196,7 +195,7 @@ def test_folders_of_videos(tmp_path):
         (DEEP[..., 0], {"compression": "zlib", "predictor": True, "bigtiff": True}),
         (DEEP[..., 0], {"compression": "lzw", "tile": (16, 16), "metadata": None}),
         (DEEP[..., 0], {"imagej": True, "metadata": {"axes": "TYX"}}),
-        (DEEP[..., 0], {"imagej": True, "truncate": True, "byteorder": ">"}),
+        (DEEP[..., 0], {"imagej": True, "truncate": True, "byteorder": ">", "metadata": {"axes": "ZYX"}}),
         (DEEP[..., 0], {"ome": True, "metadata": {"axes": "TYX"}}),
         (FILM, {"ome": True, "compression": "packbits"}),
         (GREY / np.float32(7) - 9, {"compression": "zstd"}),
@@ -231,7 +230,7 @@ def test_a_stack_in_several_files(tmp_path):
 @pytest.mark.parametrize("options", [{"imagej": True}, {"ome": True}, {}])
 def test_channels_are_not_taken_for_moments(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY, GREY], axis=1), metadata={"axes": "TCYX"}, **options)
-    with pytest.raises(CleanplateError, match=r"a\.tif is a hyperstack of 5 × 2"):
+    with pytest.raises(CleanplateError, match=r"a\.tif holds 2 channels.*--channel \(0 or 1\)"):
         open_recording(tmp_path / "a.tif")
 
 
@@ -257,25 +256,6 @@ def test_heic(tmp_path, suffix, deep):
         photo.save(tmp_path / f"{index}.{suffix}", quality=95)
     assert open_recording(tmp_path).dtype == frames.dtype
     assert_like(images(tmp_path), frames, 2 * 257**deep)
-
-
-def write_dng(path, light, orientation=1):
-    """An RGGB sensor whose primaries are sRGB's; `light` is linear, from 0 to 1."""
-    y, x = np.mgrid[: light.shape[0], : light.shape[1]]
-    mosaic = (light[y, x, y % 2 + x % 2] * 4095).round().astype(np.uint16)
-    from_xyz = [32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570]
-    tags = [
-        (Base.Make, "s", 0, "Test"),
-        (Base.Model, "s", 0, "Pinhole"),
-        (Base.Orientation, "H", 1, orientation),
-        (Base.CFARepeatPatternDim, "H", 2, (2, 2)),
-        (33422, "B", 4, (0, 1, 1, 2)),
-        (Base.DNGVersion, "B", 4, (1, 4, 0, 0)),
-        (Base.WhiteLevel, "H", 1, 4095),
-        (Base.ColorMatrix1, "2i", 9, [part for value in from_xyz for part in (value, 10_000)]),
-        (Base.AsShotNeutral, "2I", 3, (1,) * 6),
-    ]
-    tifffile.imwrite(path, mosaic, photometric="cfa", extratags=tags, metadata=None)
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 1), (8, 3)])
@@ -315,7 +295,7 @@ def png_claiming(path, width, height):
     return path
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error")
 def test_limits_are_held_against_the_header(tmp_path):
     assert open_recording(png_claiming(tmp_path / "a.png", 16_320, 12_240)).shape == (12_240, 16_320)
     for size in ((20_000, 20_000), (10**6, 10**6), (40_000, 2)):
@@ -351,16 +331,109 @@ def test_bad_input_is_named_with_its_cause(tmp_path):
     Image.fromarray(FILM[0]).save(
         tmp_path / "b.webp", save_all=True, append_images=[Image.fromarray(FILM[1])]
     )
-    refused(tmp_path / "b.webp", "is an animation")
+    with pytest.raises(CleanplateError, match="is an animation, where a still is needed"):
+        read_image(tmp_path / "b.webp")
 
 
-def test_masks_as_people_draw_them(tmp_path):
-    mask = GREY[0] > 100
-    white, black = mask * np.uint8(255), np.zeros_like(GREY[0])
-    forms = [mask, white, white // 255, white | 127, mask * np.uint16(4095), np.dstack([white, black, black])]
-    for form in [*forms, np.dstack([black, black, black, white])]:
-        Image.fromarray(form).save(tmp_path / "mask.png")
-        assert np.array_equal(read_mask(tmp_path / "mask.png"), mask)
+def paintings():
+    mask = np.zeros((48, 64), bool)
+    mask[10:30, 8:28] = True
+    white, black = mask * np.uint8(255), np.zeros((48, 64), np.uint8)
+    full = ~black
+    stray, margin, fringe = full.copy(), full.copy(), black.copy()
+    stray[0, 63], stray[47], margin[:, 50:], fringe[10, 8:28] = 254, 0, 0, 255
+    fading = np.broadcast_to(np.linspace(255, 0, 64).astype(np.uint8), (48, 64))
+    return mask, {
+        "one bit": mask,
+        "white on black": white,
+        "0 and 1": white // 255,
+        "white on grey": white | 127,
+        "dark grey on black": white // 3,
+        "12 bits": mask * np.uint16(4095),
+        "red on black": np.dstack([white, black, black]),
+        "black on transparent": np.dstack([black, white]),
+        "white on transparent white": np.dstack([full, full, full, white]),
+        "a faint brush on transparent": np.dstack([full, black, black, white // 4]),
+        "black with a white fringe on transparent": np.dstack([fringe, white]),
+        "a photo with the rest erased": np.dstack([FILM[0], white]),
+        "stray alpha": np.dstack([white, white, white, stray]),
+        "a transparent margin that hides white": np.dstack([white | ~margin, margin]),
+        "a translucent layer": np.dstack([white, full // 3]),
+        "alpha that fades": np.dstack([white, fading]),
+    }
+
+
+@pytest.mark.parametrize("form", paintings()[1])
+def test_masks_as_people_draw_them(tmp_path, form):
+    mask, forms = paintings()
+    Image.fromarray(forms[form]).save(tmp_path / "mask.png")
+    assert np.array_equal(read_mask(tmp_path / "mask.png"), mask)
+
+
+def test_a_mask_whose_white_is_marked_transparent(tmp_path):
+    mask = paintings()[0]
+    Image.fromarray(~mask * np.uint8(255)).save(tmp_path / "mask.png", transparency=255)
+    assert np.array_equal(read_mask(tmp_path / "mask.png"), mask)
+
+
+DEEP_ENCODERS = {
+    "jp2": lambda image, bits: imagecodecs.jpeg2k_encode(image, level=0, bitspersample=bits),
+    "j2k": lambda image, bits: imagecodecs.jpeg2k_encode(
+        image, level=0, bitspersample=bits, codecformat="j2k"
+    ),
+    "avif": lambda image, bits: imagecodecs.avif_encode(image, level=100, bitspersample=bits),
+    "pnm": lambda image, bits: (
+        b"P%d 64 48 %d\n" % (image.ndim + 3, 2**bits - 1) + image.astype(">u2").tobytes()
+    ),
+}
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize(
+    ("suffix", "bits"),
+    [("jp2", 16), ("jp2", 12), ("j2k", 10), ("avif", 10), ("avif", 12), ("pnm", 16), ("pnm", 12)],
+)
+def test_deep_stills_keep_every_level(tmp_path, suffix, bits, grey):
+    levels = np.random.default_rng(0).integers(0, 2**bits, (48, 64) if grey else (48, 64, 3), np.uint16)
+    (tmp_path / f"a.{suffix}").write_bytes(DEEP_ENCODERS[suffix](levels, bits))
+    (found,) = images(tmp_path)
+    assert found.dtype == np.uint16
+    assert np.array_equal(found >> (16 - bits), levels)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [
+        ([0, 0, 0, 0], [0, 0.25, 0.5, 0.75]),
+        ([0, 1, 1, 1, 1, 2, 2], [0, 0.25, 0.5, 0.75, 1, 1.25, 1.5]),
+        ([0, 0, 30, 30], [0, 0.5, 30, 30.5]),
+    ],
+)
+def test_photos_that_share_a_second_are_spaced_evenly(tmp_path, seconds, expected):
+    for index, second in enumerate(seconds):
+        Image.fromarray(FILM[0]).save(
+            tmp_path / f"{index}.jpg", exif=exif_of(1, f"2024:01:01 10:00:{second:02}")
+        )
+    assert times(tmp_path) == expected
+    assert "spaced evenly" in open_recording(tmp_path).notes[0]
+
+
+def test_a_pattern_that_the_shell_left_alone(tmp_path):
+    (folder := tmp_path / "day [1]").mkdir()
+    save_all(folder, "png", film(12))
+    assert np.array_equal(images(folder / "*.png"), film(12))
+    assert names([folder / "f?.png"]) == [f"f{index}" for index in range(10)]
+    with pytest.raises(CleanplateError, match=r"\*\.jpg does not exist"):
+        open_recording(folder / "*.jpg")
+
+
+def test_reading_leaves_the_process_s_settings_alone(tmp_path):
+    script = (
+        "import sys, warnings, numpy, PIL.Image as I, cleanplate\n"
+        "state = lambda: (list(warnings.filters), I.MAX_IMAGE_PIXELS)\n"
+        "before = state(); list(cleanplate.open_recording(sys.argv[1]).frames()); assert state() == before"
+    )
+    subprocess.run([sys.executable, "-c", script, save_all(tmp_path, "jpg", exif=exif_of())], check=True)
 
 
 def test_only_the_libraries_that_the_input_needs_are_loaded(tmp_path):

@@ -1,8 +1,12 @@
 """Live sources, against real streams on loopback."""
 
+import errno
+import signal
+import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE, Popen
 
 import av
 import numpy as np
@@ -170,3 +174,59 @@ def test_kinds_of_source(tmp_path, monkeypatch):
     assert live_address(tmp_path) is None
     with pytest.raises(CleanplateError, match="not a kind of stream"):
         live_address(f"file://{tmp_path}")
+
+
+class MacCamera:
+    """A container that, as AVFoundation's, says "try again" whenever no frame is ready."""
+
+    def __init__(self, container, frames):
+        self._container, self._left, self._is_ready = container, frames, False
+
+    def demux(self, stream):
+        self._is_ready = not self._is_ready
+        if self._is_ready and self._left:
+            self._left -= 1
+            yield next(self._container.demux(stream))
+        raise av.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+
+def test_a_camera_that_says_to_try_again_is_lost_only_when_it_stays_silent(camera, patient, monkeypatch):
+    decoded = stream._Receiver._decoded
+    monkeypatch.setattr(
+        stream._Receiver, "_decoded", lambda self, it, video: decoded(self, MacCamera(it, 20), video)
+    )
+    monkeypatch.setattr(stream, "_SILENCE", 1)
+    camera.serve(send, camera.answer, motion_jpeg(FILM))
+    frames = []
+    with pytest.raises(CleanplateError, match="nothing came for 1 s"):
+        frames.extend(live_frames(live_address(camera.url), give_up_after=0))
+    assert_like(np.stack([frame.image for frame in frames]), FILM[:20])
+
+
+def test_a_protocol_that_pyav_lacks_is_named(monkeypatch):
+    def lacking(*_, **__):
+        raise av.ProtocolNotFoundError(0, "Protocol not found")
+
+    monkeypatch.setattr(av, "open", lacking)
+    with pytest.raises(CleanplateError, match="built without srt; relay"):
+        next(live_frames(live_address("srt://127.0.0.1:9")))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("sent", [0, 30], ids=["while opening", "while reading"])
+def test_ctrl_c_in_a_stalled_stream_ends_the_process_cleanly(camera, sent):
+    script = (
+        "import sys; from cleanplate.media import address, stream\n"
+        "try: [print(flush=True) for _ in stream.live_frames(address.live_address(sys.argv[1]))]\n"
+        "except KeyboardInterrupt: sys.exit(130)"
+    )
+    for _ in range(3):
+        with (
+            Popen([sys.executable, "-c", script, camera.url], stdout=PIPE, stderr=PIPE) as process,
+            camera.answer() as stalled,
+        ):
+            stalled.sendall(motion_jpeg(FILM[:sent]))
+            if sent:
+                process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate()[1], process.returncode) == (b"", 130)

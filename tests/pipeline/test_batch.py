@@ -4,12 +4,13 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import tifffile
 from export.footage import (
     SCENE,
     frames,
@@ -240,21 +241,96 @@ def test_a_script_needs_no_main_guard():
     assert (done.stdout, done.stderr) == ("done\n", "")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_an_interrupted_batch_ends_its_workers_and_is_resumed(stop):
     write_video(Path("in/a.mp4"), frames()[:3])
     write_long_video(Path("in/b.mp4"), 60)
     Image.fromarray(SCENE.plate).save("plate.png")
     options = ("--plate", "plate.png", "--threads", 1, "--no-plate", "--no-overlay", "--no-report")
-    with start("batch", "in", "-o", "out", *options, start_new_session=True) as process:
+    with start("batch", "in", "-o", "out", "-q", *options, start_new_session=True) as process:
         wait_until(lambda: has_staged_masks(Path.cwd()))
         workers = psutil.Process(process.pid).children(recursive=True)
-        # A terminal sends Ctrl-C to the whole group.
-        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
-        assert "Traceback" not in process.communicate()[1]
-    assert process.returncode in (130, -signal.SIGKILL)
+        # A terminal signals the whole group.
+        (os.kill if stop == signal.SIGKILL else os.killpg)(process.pid, stop)
+        assert process.communicate()[1] == ""
+    assert process.returncode in (128 + stop, -signal.SIGKILL)
     wait_until(lambda: not any(it.is_running() and it.status() != psutil.STATUS_ZOMBIE for it in workers))
-    assert [name for name in listing(Path("out")) if stop == signal.SIGINT or name[0] != "."] == ["a"]
+    assert [name for name in listing(Path("out")) if stop != signal.SIGKILL or name[0] != "."] == ["a"]
 
     assert statuses(batch("in", plate="plate.png")) == {"a": "skipped", "b": "done"}
     assert not [name for name in snapshot(Path.cwd()) if ".partial" in name]
+
+
+@pytest.mark.parametrize("options", [{}, {"overwrite": True}, {"split": 0.2}])
+@pytest.mark.parametrize("lost", ["overlay.mp4", "plate.png", "report.html", "masks/000007.png"])
+def test_a_resume_writes_only_what_is_missing(options, lost):
+    outputs = ["plate", "masks", "objects", "overlay", "report"]
+    batch(video := write_video(Path("a.mkv")), outputs=outputs)
+    Path("out/a/objects.csv").write_text("corrected")
+    Image.new("L", (160, 120)).save("out/a/masks/000003.png")
+    Image.new("L", (160, 120)).save("out/a/masks/mine.png")
+    before = snapshot(Path("out/a"))
+    Path("out/a", lost).unlink()
+    written = {path: path.stat().st_mtime_ns for path in Path("out/a").rglob("[!.]*.*")}
+    assert statuses(batch(video, outputs=outputs, **options)) == {"a": "done"}
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    assert snapshot(Path("out/a")).keys() == before.keys()
+    assert snapshot(Path("out/a"))[lost] == before[lost] or "split" in options
+    assert statuses(batch(video, outputs=outputs)) == {"a": "skipped"}
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("summary.csv", lambda text: text.replace(b",12,", b",11,")),
+        ("summary.csv", lambda text: text.replace(b",", b";")),
+        ("summary.csv", lambda text: text + b"checked by me\r\n"),
+        ("index.html", lambda text: text.replace(b"Finished", b"Reviewed")),
+    ],
+)
+def test_an_edited_summary_or_index_is_kept_and_the_other_refreshed(caplog, name, edit, overwrite):
+    batch(write_video(Path("in/a.mkv")))
+    Path("out", name).write_bytes(edited := edit(Path("out", name).read_bytes()))
+    (other,) = {"summary.csv", "index.html"} - {name}
+    for added in ("second", "third"):
+        write_video(Path(f"in/{added}.mkv"))
+        assert statuses(batch("in", overwrite=overwrite))[added] == "done"
+        assert Path("out", name).read_bytes() == edited
+        assert f"{added}.mkv" in Path("out", other).read_text()
+    assert f"{name} has been edited" in caplog.text
+
+
+def test_every_file_is_run_or_named(caplog):
+    write_video(Path("in/cam.mp4"))
+    write_stills(Path("in/day2"))
+    for name in ("stack1.tif", "stack2.TIF"):
+        tifffile.imwrite(Path("in", name), frames())
+    first, *rest = map(Image.fromarray, frames())
+    first.save("in/loop.png", save_all=True, append_images=rest, duration=40)
+    for name in ("lone.tif", "lone.jpg"):
+        first.save(Path("in", name))
+    Path("in/cam.seq").write_text("a format that is not read")
+    assert statuses(batch("in", "in/out")) == dict.fromkeys(["cam", "loop", "stack1", "stack2"], "done")
+    for name in ("day2", "lone.tif", "lone.jpg", "cam.seq"):
+        assert name in caplog.text and name in Path("in/out/index.html").read_text()
+    assert list(statuses(batch(["in/[*", "in/*.TIF", "in/out"], "in/out")).values()) == ["failed", "skipped"]
+
+
+def test_a_lost_task_says_what_happened():
+    class Forgetful(Executor):
+        def submit(self, task):
+            (future := Future()).cancel()
+            future.set_running_or_notify_cancel()  # As Dask's executor does.
+            return future
+
+    (outcome,) = cleanplate.batch(write_video(Path("a.mkv")), "out", executor=Forgetful())
+    assert "scheduler stops" in outcome.error
+
+
+def test_a_worker_hands_back_results_and_errors_and_may_print():
+    with LocalWorkers(1) as workers:
+        assert workers.submit(print, "not into the pipe", flush=True).result() is None
+        assert workers.submit(divmod, 7, 2).result() == (3, 1)
+        with pytest.raises(ZeroDivisionError):
+            workers.submit(divmod, 7, 0).result()

@@ -128,7 +128,7 @@ def test_a_manifest_cannot_have_other_files_deleted(tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
     manifest = tmp_path / "out/.cleanplate.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"entries": {"../mine.txt": 4}}))
-    cleanplate.run(frames(), tmp_path / "out", outputs=["plate"], plate=SCENE.plate, overwrite=True)
+    cleanplate.run(frames(), tmp_path / "out", outputs=["mot"], plate=SCENE.plate, overwrite=True)
     assert (tmp_path / "mine.txt").exists()
 
 

@@ -56,9 +56,13 @@ def test_a_recording_stands_in_for_a_camera(tmp_path, capsys):
     assert execute(["watch", str(clip), "--plate", str(tmp_path / "plate.png")]) == 0
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [(line["frame"], line["time"]) for line in lines] == [(index, index / 25) for index in range(10)]
-    subtractor = cleanplate.BackgroundSubtractor(PLATE)
-    for line, frame in zip(lines, cleanplate.open_recording(clip).frames(), strict=True):
-        expected = [pytest.approx(found._asdict(), abs=1e-3) for found in subtractor.process(frame).objects]
+    subtractor = cleanplate.BackgroundSubtractor(PLATE[..., ::-1], fps=25)
+    for line, frame in zip(lines, FRAMES, strict=True):
+        assert sum(it["area"] for it in line["objects"]) == np.count_nonzero(
+            subtractor.apply(frame[..., ::-1])
+        )
+    for line, result in zip(lines, cleanplate.watch(clip, PLATE), strict=True):
+        expected = [pytest.approx(found._asdict(), abs=1e-3) for found in result.objects]
         assert line["objects"] == expected
     assert tuple(lines[0]["objects"][0]) == cleanplate.DetectedObject._fields
 

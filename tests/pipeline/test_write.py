@@ -19,8 +19,9 @@ from export.footage import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from measures import f_measure, masks_of
 from PIL import Image, ImageCms
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 
 import cleanplate
 from cleanplate import MaskOptions, PlateOptions
@@ -200,3 +201,53 @@ def test_the_plate_is_learned_from_its_own_range(tmp_path):
     options = {"start": 5, "plate_options": MEDIAN}
     assert cleanplate.write_masks(images, tmp_path / "a", **options).objects == 0
     assert cleanplate.write_masks(images, tmp_path / "b", plate_end=3, **options).frames_with_objects == 7
+
+
+@pytest.mark.parametrize("name", ["out.mkv", "out.mov", "out.webm", "overlay.mp4"])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        lambda k: "01 10:00:00",
+        lambda k: f"01 10:00:0{k // 5}",
+        lambda k: f"{1 + k // 3 * 9:02} 10:00:0{k % 3}",
+    ],
+    ids=["one second", "five a second", "days apart"],
+)
+def test_photos_give_a_video_that_plays(tmp_path, name, clock):
+    for index, image in enumerate(frames()):
+        tags = Image.Exif()
+        tags[IFD.Exif] = {Base.DateTimeOriginal: f"2024:01:{clock(index)}"}
+        Image.fromarray(image).save(tmp_path / f"{index}.jpg", exif=tags)
+    path = tmp_path / "out" / name
+    if name == "overlay.mp4":
+        cleanplate.run(tmp_path, path.parent, outputs=["overlay"], plate=SCENE.plate)
+    else:
+        write = cleanplate.write_masks if name == "out.mkv" else cleanplate.write_cutout
+        notes = write(tmp_path, path, plate=SCENE.plate).notes
+        assert any("written at 25 frames a second" in note for note in notes) == clock(11).startswith("28")
+    gaps = np.diff(read_video(path)[0])
+    assert len(gaps) == 11 and 0.03 < gaps.min() <= gaps.max() <= 0.5
+
+
+@pytest.mark.parametrize("name", ["plate.png", "plate.jpg"])
+@pytest.mark.parametrize(
+    "deepen",
+    [
+        lambda grey: np.float32(grey / 50 + 293),
+        lambda grey: np.float32(grey * 40.0 - 3000),
+        lambda grey: grey + np.uint16(480),
+    ],
+    ids=["kelvin", "signed", "16 bits"],
+)
+def test_a_plate_that_was_stretched_to_be_seen_still_serves(tmp_path, name, deepen):
+    images, plate = deepen(frames()[..., 1]), deepen(SCENE.plate[..., 1])
+    cleanplate.write_plate(images, tmp_path / name, plate=plate)
+    assert f_measure(masks_of(images, tmp_path / name), masks_of(images, plate)) > 0.97
+
+
+def test_a_plate_of_fewer_bits_that_fits_at_no_scale_is_refused(tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 99, (120, 160), np.uint8)).save(
+        tmp_path / "other.png"
+    )
+    with pytest.raises(cleanplate.CleanplateError, match=r"other\.png is 160×120 8-bit grey.*give a TIFF"):
+        cleanplate.segment(np.float32(frames()[..., 1] / 50 + 293), tmp_path / "other.png")

@@ -17,7 +17,7 @@ def batch(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT", readable=False, help="Recordings. A folder of videos stands for those videos."
+            metavar="INPUT", readable=False, help="Recordings. A folder of videos or stacks stands for each."
         ),
     ],
     output: Annotated[Path, output("DIR", "The folder for summary.csv, index.html and a folder each.")],

@@ -16,6 +16,9 @@ def masks(
     objects: Annotated[Path | None, Option(metavar="FILE", help="Also write the objects as CSV.")] = None,
     mot: Annotated[Path | None, Option(metavar="FILE", help="Also write MOTChallenge detections.")] = None,
     coco: Annotated[Path | None, Option(metavar="FILE", help="Also write COCO JSON.")] = None,
+    coco_polygons: Annotated[
+        bool, Option("--coco-polygons", help="Give COCO polygons in place of run lengths.")
+    ] = False,
     probability: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the walk's score for each frame.")
     ] = None,
@@ -26,7 +29,7 @@ def masks(
 ) -> None:
     """Write a foreground mask for each frame."""
     settings = job.settings()
-    settings.update(objects=objects, mot=mot, coco=coco, probability=probability)
+    settings.update(objects=objects, mot=mot, coco=coco, coco_polygons=coco_polygons, probability=probability)
     messages.show(
         cleanplate.write_masks(inputs, output, confidence=confidence, overwrite=overwrite, **settings)
     )

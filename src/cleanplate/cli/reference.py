@@ -20,7 +20,7 @@ and the lines of `watch` and `score`. `cleanplate --version` prints the version.
 | 0 | Done, also if damaged frames were lost: a note says so. |
 | 1 | A bad input, option value or output path, or a failed recording in a batch. |
 | 2 | The command line could not be understood. |
-| 130, 143 | Stopped by Ctrl-C or SIGTERM. |
+| 129, 130, 143 | Stopped by SIGHUP, Ctrl-C or SIGTERM. |
 """
 
 

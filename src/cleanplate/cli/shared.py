@@ -73,6 +73,11 @@ class FrameFlags:
     end: Annotated[str | None, _frames("Stop before this frame or time.", metavar="WHEN")] = None
     every: Annotated[int, _frames("Take every Nth frame.", metavar="N")] = 1
     fps: Annotated[float | None, _frames("Frames a second, in place of the source's own times.")] = None
+    position: Annotated[
+        int | None, _frames("The stage position to read from a TIFF, from 0.", metavar="N")
+    ] = None
+    channel: Annotated[int | None, _frames("The channel to read from a TIFF, from 0.", metavar="N")] = None
+    slice: Annotated[int | None, _frames("The Z slice to read from a TIFF, from 0.", metavar="N")] = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +173,7 @@ class OutputFlags:
     probability: Annotated[bool, _outputs("Add probability/, the walk's score.", "--probability")] = False
     mot: Annotated[bool, _outputs("Add mot.txt, MOTChallenge detections.", "--mot")] = False
     coco: Annotated[bool, _outputs("Add coco.json, with run-length masks.", "--coco")] = False
+    coco_polygons: Annotated[bool, _outputs("Add coco.json, with polygons.", "--coco-polygons")] = False
 
     def names(self) -> list[str]:
         return [name.removeprefix("no_") for name, on in vars(self).items() if on != name.startswith("no_")]

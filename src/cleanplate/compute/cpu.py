@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import DTypeLike
 from cleanplate.arrays import Array
 from cleanplate.compute.device import Device, Scratch
 from cleanplate.compute.kernels import Kernel
-from cleanplate.compute.threads import ordered_map, thread_count
+from cleanplate.compute.threads import ordered_map, shared_pool, thread_count
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,7 +25,6 @@ class Cpu(Device):
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
-        self._pool = ThreadPoolExecutor(self.threads)  # Starts no thread until it is given work.
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Array:
         return np.empty(shape, dtype)
@@ -61,7 +59,7 @@ class Cpu(Device):
         first, *others = (
             (kernel, rows * k // parts, rows * (k + 1) // parts, height, width, args) for k in range(parts)
         )
-        futures = [self._pool.submit(_run_rows, *part) for part in others]
+        futures = [shared_pool().submit(_run_rows, *part) for part in others]
         _run_rows(*first)
         for future in futures:
             future.result()

@@ -17,6 +17,8 @@ R = TypeVar("R")
 
 # About 2,000 frames of 1080p, over which a GPU wins back the seconds that starting it takes.
 _GPU_PIXELS = 4_000_000_000
+# CUDA 13 dropped every GPU before Turing. Numba reports those as available, and fails when it compiles.
+_OLDEST_DRIVER, _OLDEST_GPU = (13, 0), (7, 5)
 
 
 class Scratch(NamedTuple):
@@ -104,4 +106,10 @@ def _missing_for_cuda() -> str | None:
         return 'the gpu extra: pip install "numba-cuda[cu13]<0.31" "numpy<2.5"'
     from numba import cuda
 
-    return None if cuda.is_available() else "an NVIDIA GPU with a driver for CUDA 13, and none was found"
+    if not cuda.is_available():
+        return "an NVIDIA GPU with a driver for CUDA 13, and none was found"
+    if (version := cuda.cudadrv.driver.get_version()) < _OLDEST_DRIVER:
+        return "an NVIDIA driver for CUDA 13, and this one is for CUDA {}.{}".format(*version)
+    if (capability := cuda.gpus[0].compute_capability) < _OLDEST_GPU:
+        return "a GPU of compute capability 7.5 or more, and this one has {}.{}".format(*capability)
+    return None

@@ -1,15 +1,25 @@
 """Threads of our own: Numba's OpenMP layer is not fork-safe, and its workqueue is not thread-safe."""
 
 import os
+import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from cleanplate.errors import CleanplateError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+WAKE_SECONDS = 0.2
+"""On Windows, a wait without a time limit does not end at Ctrl-C. So a long one wakes this often."""
+
+_in_background: WeakSet[Future[Any]] = WeakSet()
 
 
 def thread_count(threads: int | None) -> int:
@@ -36,3 +46,37 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) ->
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@cache
+def shared_pool() -> ThreadPoolExecutor:
+    """For short pieces of work that wait on no other. Starting threads anew would add to every job."""
+    return ThreadPoolExecutor(thread_count(None))
+
+
+def in_background(function: Callable[..., R], *args: Any) -> Future[R]:
+    """Run on a thread of its own. A fork waits for it, since the child would get its locks but not it."""
+    pool = ThreadPoolExecutor(1)
+    _in_background.add(future := pool.submit(function, *args))
+    pool.shutdown(wait=False)
+    return future
+
+
+def as_finished(futures: Collection[Future[R]]) -> Iterator[Future[R]]:
+    """`as_completed`, which Ctrl-C can interrupt everywhere."""
+    finished: SimpleQueue[Future[R]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    left = len(futures)
+    while left:
+        with suppress(Empty):
+            future, left = finished.get(timeout=WAKE_SECONDS), left - 1
+            yield future
+
+
+def result_of(future: Future[R]) -> R:
+    return next(as_finished([future])).result()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(before=lambda: wait(list(_in_background)), after_in_child=shared_pool.cache_clear)

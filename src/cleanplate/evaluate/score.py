@@ -14,7 +14,7 @@ from cleanplate.errors import CleanplateError
 from cleanplate.evaluate.layouts import Labels, find_sequences, has_labels, true_plate
 from cleanplate.evaluate.metrics import MaskScores, PlateScores, compare_masks, compare_plates, luma
 from cleanplate.media.files import STILLS, PathLike, check_file, suffix
-from cleanplate.media.open import Source, open_recording
+from cleanplate.media.open import Source, open_pictures, open_recording
 from cleanplate.media.pixels import as_mask, standardise
 from cleanplate.media.recording import Recording
 from cleanplate.media.stills import read_image
@@ -68,7 +68,7 @@ def score_plate(plate: PathLike | Array, truth: PathLike | Array) -> PlateScores
 
 def score_masks(masks: Source, truth: Source) -> MaskScores:
     """`masks` is a folder, a video, a stack or arrays. `truth` is the same, or a sequence's folder."""
-    recording = open_recording(masks)
+    recording = open_pictures(masks)
     if isinstance(truth, str | os.PathLike) and Path(truth).is_dir():
         counts = list(_against_folder(recording, Path(truth)))
     else:

@@ -1,4 +1,4 @@
-"""Objects as COCO instance annotations, with run-length masks.
+"""Objects as COCO instance annotations, with run-length masks or polygons.
 
 A piece has one JSON line for each frame. Joining streams those into one document, so memory stays flat.
 """
@@ -6,6 +6,7 @@ A piece has one JSON line for each frame. Joining streams those into one documen
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
@@ -40,7 +41,7 @@ def compress_runs(runs: Sequence[int]) -> str:
     return characters.decode()
 
 
-def _annotation(result: Result, found: DetectedObject) -> dict[str, Any]:
+def _annotation(result: Result, found: DetectedObject, polygons: bool = False) -> dict[str, Any]:
     from scipy import ndimage
 
     box = result.mask[found.y : found.y + found.height, found.x : found.x + found.width]
@@ -49,25 +50,34 @@ def _annotation(result: Result, found: DetectedObject) -> dict[str, Any]:
         labels, _ = ndimage.label(box, np.ones((3, 3)))
         box = labels == 1 + ndimage.find_objects(labels).index(np.s_[0 : found.height, 0 : found.width])
     height, width = result.mask.shape
-    counts = compress_runs(run_lengths(box, found.x, found.y, (height, width)))
+    shape: object
+    if polygons:
+        from cleanplate.export.polygons import outline
+
+        shape = [np.add(outline(box), (found.x, found.y)).ravel().tolist()]
+    else:
+        shape = {
+            "size": [height, width],
+            "counts": compress_runs(run_lengths(box, found.x, found.y, (height, width))),
+        }
     return {
         "image_id": result.index,
         "category_id": 1,
         "iscrowd": 0,
         "bbox": [found.x, found.y, found.width, found.height],
         "area": found.area,
-        "segmentation": {"size": [height, width], "counts": counts},
+        "segmentation": shape,
     }
 
 
-def _open(path: Path, footage: Footage) -> AbstractContextManager[Writer]:
+def _open(polygons: bool, path: Path, footage: Footage) -> AbstractContextManager[Writer]:
     stills = {source.stem: source.name for source in footage.recording.paths if suffix(source) in STILLS}
 
     def line(result: Result) -> str:
         name, (height, width) = result.frame.name, result.mask.shape
         image = {"id": result.index, "file_name": stills.get(name, f"{name}.png")}
         image |= {"width": width, "height": height}
-        return json.dumps([image, [_annotation(result, found) for found in result.objects]]) + "\n"
+        return json.dumps([image, [_annotation(result, found, polygons) for found in result.objects]]) + "\n"
 
     return text_lines(line, "", path, footage)
 
@@ -94,4 +104,5 @@ def _write_list(file: TextIO, items: Iterable[object]) -> None:
     file.write("]")
 
 
-COCO = Output(_open, _join)
+COCO = Output(partial(_open, False), _join)
+COCO_POLYGONS = Output(partial(_open, True), _join)

@@ -1,23 +1,31 @@
 """A batch's summary table and index page."""
 
 import csv
+import hashlib
+import io
+import logging
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from cleanplate.export.pages import write_page
-from cleanplate.export.run_folder import read_manifest
+from cleanplate.errors import CleanplateError
+from cleanplate.export.manifest import read_manifest
+from cleanplate.export.ownership import Licence
+from cleanplate.export.pages import render_page
 from cleanplate.export.staging import staging_for
 from cleanplate.export.summary import Summary
 from cleanplate.export.targets import File, publishing, writing
+from cleanplate.media.marks import MANIFEST
 
 TABLE, PAGE = "summary.csv", "index.html"
 _COLUMNS = ("name", "input", "status", "frames", "objects", "frames_with_objects", "unsure", "notes", "error")
-_SIGNATURES = {TABLE: ",".join(_COLUMNS).encode(), PAGE: b'<meta name="generator" content="cleanplate">'}
+_GENERATOR = b'<meta name="generator" content="cleanplate">'
+_SEAL = re.compile(rb"(.*)<!-- SHA-256 of this page: (\w+), of the table: (\w+) -->\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -33,48 +41,90 @@ class Outcome:
     error: str | None = None
 
 
-def make_way(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None:
-    """Check before the work that the index can be written, and remove the last batch's.
+class Index:
+    """Both files are refreshed by every batch, unless someone has edited them."""
 
-    That would make a batch look finished if it were interrupted.
-    """
-    files = [File(folder / name) for name in _SIGNATURES]
-    with writing(folder):
-        for file in files:
-            file.check(inputs, overwrite or _is_own(file.shown))
-            with staging_for(file.path):
-                pass
-        for file in files:
-            if _is_own(file.shown):
-                file.path.unlink()
+    def __init__(self, folder: Path, inputs: Sequence[Path]) -> None:
+        """Check before the work that they can be written, and remove the last batch's.
+
+        Those would make a batch look finished if it were interrupted.
+        """
+        self._folder, self._inputs = folder, inputs
+        with writing(folder):
+            own = _unedited(folder)
+            is_resumed = own or any(folder.glob(f"*/{MANIFEST}"))
+            self._kept = {
+                name for name in (TABLE, PAGE) if is_resumed and name not in own and (folder / name).is_file()
+            }
+            files = [
+                File(folder / name, lambda path: path.name in own)
+                for name in (TABLE, PAGE)
+                if name not in self._kept
+            ]
+            for file in files:
+                file.check(Licence(inputs, overwrite=True))
+                with staging_for(file.path):
+                    pass
+            for file in files:
+                file.path.unlink(missing_ok=True)
+
+    def write(self, outcomes: Sequence[Outcome], skipped: Mapping[str, Sequence[Path]]) -> None:
+        """`skipped` has the files that were not run, by the reason."""
+        table = _encoded([list(_COLUMNS), *map(_row, outcomes)])
+        page = _page(self._folder, outcomes, skipped)
+        page += f"<!-- SHA-256 of this page: {_digest(page)}, of the table: {_digest(table)} -->\n".encode()
+        for name, content in ((TABLE, table), (PAGE, page)):
+            file = File(self._folder / name)
+            if name in self._kept or file.path.exists():
+                logging.getLogger("cleanplate").warning(
+                    "%s has been edited, so it was kept and not refreshed: move it away to get a new one",
+                    file.shown,
+                )
+                continue
+            with publishing([file], self._inputs, overwrite=False):
+                file.staged.write_bytes(content)
 
 
-def write_index(folder: Path, outcomes: Sequence[Outcome], inputs: Sequence[Path], overwrite: bool) -> None:
-    for name, write in ((TABLE, _write_table), (PAGE, partial(_write_page, folder))):
-        file = File(folder / name)
-        with publishing([file], inputs, overwrite or _is_own(file.shown)):
-            write(file.staged, outcomes)
+def _unedited(folder: Path) -> set[str]:
+    table, page = (
+        (folder / name).read_bytes() if (folder / name).is_file() else b"" for name in (TABLE, PAGE)
+    )
+    if (seal := _SEAL.fullmatch(page)) and seal[2].decode() == _digest(seal[1]):
+        return {PAGE, TABLE} if seal[3].decode() == _digest(table) else {PAGE}
+    # Release 0.1.0 sealed nothing.
+    is_plain = _GENERATOR in page[:200] and page.rstrip().endswith(b"</html>") and b"<!--" not in page
+    return {name for name, own in ((PAGE, is_plain), (TABLE, _agrees_with_results(table, folder))) if own}
 
 
-def _is_own(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _SIGNATURES[path.name] in file.read(200)
+def _agrees_with_results(table: bytes, folder: Path) -> bool:
+    """Whether a table is what would be written for the recordings that it lists."""
+    with suppress(ValueError, csv.Error, CleanplateError):
+        rows = [list(_COLUMNS)]
+        for row in list(csv.reader(io.StringIO(table.decode(), newline="")))[1:]:
+            name, source, status, *_, error = row
+            manifest = read_manifest(folder / name) or read_manifest(folder / name.removeprefix("'"))
+            if status == "failed" or (status in ("done", "skipped") and manifest):
+                summary = manifest.summary if manifest and status != "failed" else None
+                rows.append(_row(Outcome(name, source, status, summary, None if summary else error)))  # type: ignore[arg-type]
+            elif status in ("done", "skipped"):  # Its folder was deleted, to have it done again.
+                rows.append([*row[: len(_COLUMNS) - 1], ""])
+        return len(rows) > 1 and _encoded(rows) == table
+    return False
 
 
-def _write_table(path: Path, outcomes: Sequence[Outcome]) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(_COLUMNS)
-        for outcome in outcomes:
-            cells = vars(outcome)
-            if outcome.summary:
-                cells = vars(outcome.summary) | cells | {"notes": " ".join(outcome.summary.notes)}
-            table.writerow(_inert(cells.get(column)) for column in _COLUMNS)
+def _row(outcome: Outcome) -> list[str]:
+    cells = vars(outcome)
+    if outcome.summary:
+        cells = vars(outcome.summary) | cells | {"notes": " ".join(outcome.summary.notes)}
+    return [_inert(cells.get(column)) for column in _COLUMNS]
 
 
-def _write_page(folder: Path, path: Path, outcomes: Sequence[Outcome]) -> None:
+def _encoded(rows: list[list[str]]) -> bytes:
+    csv.writer(text := io.StringIO(newline="")).writerows(rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _page(folder: Path, outcomes: Sequence[Outcome], skipped: Mapping[str, Sequence[Path]]) -> bytes:
     rows = []
     for outcome in outcomes:
         manifest = read_manifest(folder / outcome.name) if outcome.summary else None
@@ -82,9 +132,15 @@ def _write_page(folder: Path, path: Path, outcomes: Sequence[Outcome]) -> None:
         rows.append(
             (outcome, f"./{quote(os.fsencode(outcome.name))}/{page}", manifest and manifest.thumbnail)
         )
-    write_page(path, "index.html", rows=rows, summaries=[it.summary for it in outcomes if it.summary])
+    summaries = [it.summary for it in outcomes if it.summary]
+    return render_page(PAGE, rows=rows, summaries=summaries, skipped=skipped) + b"\n"
 
 
-def _inert(cell: object) -> object:
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _inert(cell: object) -> str:
     """A spreadsheet would run a file name that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    text = "" if cell is None else str(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

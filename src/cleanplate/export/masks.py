@@ -9,8 +9,17 @@ import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.export.pictures import share_to_bytes
-from cleanplate.export.video import Encoding, stream_like, video_file
-from cleanplate.export.writer import Footage, Output, Writer, geometry_only, join_folders, picture_per_frame
+from cleanplate.export.video import Encoding, stream_like, timing_notes, video_file
+from cleanplate.export.writer import (
+    Footage,
+    Output,
+    Writer,
+    geometry_only,
+    join_folders,
+    picture_per_frame,
+    png_files,
+)
+from cleanplate.media.marks import MARK
 from cleanplate.subtract.result import Result
 
 SHADOW = 127
@@ -68,6 +77,7 @@ def _stack(path: Path, footage: Footage) -> Iterator[Writer]:
         "resolution": (aspect.denominator, aspect.numerator),
         "resolutionunit": "none",
         "metadata": None,
+        "software": MARK,
     }
     with tifffile.TiffWriter(path, bigtiff=recording.count * height * width > _PLAIN_TIFF_PIXELS) as stack:
         yield Writer(
@@ -76,6 +86,6 @@ def _stack(path: Path, footage: Footage) -> Iterator[Writer]:
         )
 
 
-MASK_FOLDER = Output(_folder, join_folders)
-MASK_FILES = {".mkv": Output(_video), ".tif": Output(_stack), ".tiff": Output(_stack)}
-PROBABILITIES = Output(_probabilities, join_folders, costly=True)
+MASK_FOLDER = Output(_folder, join_folders, files=png_files)
+MASK_FILES = {".mkv": Output(_video, notes=timing_notes), ".tif": Output(_stack), ".tiff": Output(_stack)}
+PROBABILITIES = Output(_probabilities, join_folders, costly=True, files=png_files)

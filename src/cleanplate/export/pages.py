@@ -2,8 +2,6 @@
 
 import base64
 import io
-from fractions import Fraction
-from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -11,11 +9,13 @@ from PIL import Image
 
 from cleanplate.arrays import Array
 from cleanplate.export.pictures import convert, viewing_levels
+from cleanplate.media.colour import convert_colours
+from cleanplate.media.recording import Metadata
 
 _THUMBNAIL_SIDE = 176
 
 
-def write_page(path: Path, template: str, **values: object) -> None:
+def render_page(template: str, **values: object) -> bytes:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("cleanplate.export"),
         autoescape=True,
@@ -25,25 +25,25 @@ def write_page(path: Path, template: str, **values: object) -> None:
     )
     pages.filters |= {"percent": percent, "thousands": "{:,}".format}
     # A file's name need not be valid Unicode.
-    path.write_text(pages.get_template(template).render(values), encoding="utf-8", errors="replace")
+    return pages.get_template(template).render(values).encode(errors="replace")
 
 
-def embedded(picture: Array | Image.Image, pixel_aspect: Fraction = Fraction(1)) -> str:
-    """An 8-bit picture as a `data:` address, in square pixels."""
-    image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-    if pixel_aspect != 1:
-        image = image.resize((max(1, round(image.width * pixel_aspect)), image.height))
+def embedded(picture: Array, metadata: Metadata) -> str:
+    """An 8-bit picture as a `data:` address, in square pixels and sRGB."""
+    image = Image.fromarray(convert_colours(picture, metadata.icc_profile))
+    if metadata.pixel_aspect != 1:
+        image = image.resize((max(1, round(image.width * metadata.pixel_aspect)), image.height))
     file = io.BytesIO()
     image.save(file, "JPEG", quality=85, subsampling=0)
     return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def thumbnail(image: Array, pixel_aspect: Fraction) -> str:
+def thumbnail(image: Array, metadata: Metadata) -> str:
     """A frame of any depth, small and embedded."""
     step = max(1, max(image.shape[:2]) // (3 * _THUMBNAIL_SIDE))
     picture = Image.fromarray(convert(image[::step, ::step], np.uint8, viewing_levels(image)))
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    return embedded(picture, pixel_aspect)
+    return embedded(np.asarray(picture), metadata)
 
 
 def percent(share: float) -> str:

@@ -13,10 +13,13 @@ from cleanplate.errors import CleanplateError
 from cleanplate.export.png import encode_png
 from cleanplate.imaging.levels import Levels, measure_levels
 from cleanplate.media import files
+from cleanplate.media.colour import fits
+from cleanplate.media.marks import MARK
 from cleanplate.media.recording import Metadata
 
 _FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _JPEG_DENSITY_AT = 13  # In the JFIF segment, which comes first: the unit, and pixels per unit along x and y.
+_JPEG_JFIF_END = 20
 _JPEG_LONGEST_EXIF = 65533
 
 
@@ -33,17 +36,21 @@ def stored_type(format: str, dtype: DTypeLike) -> np.dtype[np.generic]:
     return np.dtype(np.uint16 if format == "PNG" and np.dtype(dtype).kind == "f" else dtype)
 
 
-def encode_picture(image: Array, format: str, metadata: Metadata, *, stamp: str | None = None) -> bytes:
+def encode_picture(image: Array, format: str, metadata: Metadata, *, frame_file: str | None = None) -> bytes:
+    """`frame_file` is the picture's name, if it goes into a folder of frames."""
     if (dtype := stored_type(format, image.dtype)) != image.dtype:
         image = convert(image, dtype, viewing_levels(image))
-    # A profile for grey is invalid in a colour file, and the other way round.
-    if metadata.icc_profile and metadata.icc_profile[16:20] != (b"GRAY" if image.ndim == 2 else b"RGB "):
+    if not fits(metadata.icc_profile, image):
         metadata = replace(metadata, icc_profile=None)
     if format == "TIFF":
         from cleanplate.export.tiff import encode_tiff
 
-        return encode_tiff(image, metadata, stamp=stamp)
-    return encode_png(image, metadata, stamp=stamp) if format == "PNG" else _encode_jpeg(image, metadata)
+        return encode_tiff(image, metadata, frame_file=frame_file)
+    return (
+        encode_png(image, metadata, frame_file=frame_file)
+        if format == "PNG"
+        else _encode_jpeg(image, metadata)
+    )
 
 
 def full_scale(dtype: DTypeLike) -> float:
@@ -82,4 +89,6 @@ def _encode_jpeg(image: Array, metadata: Metadata) -> bytes:
     width, height = metadata.pixel_aspect.limit_denominator(1000).as_integer_ratio()
     file.seek(_JPEG_DENSITY_AT)
     file.write(struct.pack(">BHH", 0, height, width))
-    return file.getvalue()
+    # Pillow would put a comment behind the EXIF and the profile, too far in to be found.
+    data, comment = file.getvalue(), b"\xff\xfe" + struct.pack(">H", 2 + len(MARK)) + MARK.encode()
+    return data[:_JPEG_JFIF_END] + comment + data[_JPEG_JFIF_END:]

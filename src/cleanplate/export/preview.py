@@ -6,9 +6,10 @@ import numpy as np
 from cleanplate.arrays import Array
 from cleanplate.compute import clamp, compiled
 from cleanplate.compute.cpu import Cpu
-from cleanplate.export.video import BT709, LIMITED_RANGE
+from cleanplate.export.video import BT709_MATRIX, LIMITED_RANGE
 from cleanplate.imaging.grid import channel_indices, flat_rows, reduce_frames
 from cleanplate.imaging.levels import Levels
+from cleanplate.media.colour import convert_colours
 from cleanplate.subtract.result import Result
 
 _LONGEST_SIDE = 1280
@@ -39,7 +40,8 @@ class Preview:
             mask = mask.T
         return mask
 
-    def outlined(self, result: Result) -> av.VideoFrame:
+    def outlined(self, result: Result, profile: bytes | None = None) -> av.VideoFrame:
+        """Given the frame's `profile`, in sRGB."""
         inside = self.covered(result.mask)
         grown = inside.copy()
         grown[1:] |= inside[:-1]
@@ -53,13 +55,14 @@ class Preview:
         image = result.frame.image
         if image.dtype != np.uint8 or image.shape[:2] != self.size:
             image = self._reduced(image)
+        image = convert_colours(image, profile) if image.shape[-1] == 3 else image
         yuv = np.empty((height * 3 // 2, width), np.uint8)
         luma, chroma = yuv[:height], yuv[height:].reshape(2, height // 2, -1)
         _paint(
             flat_rows(image[None])[0], channel_indices(image[None]), np.ascontiguousarray(ink), luma, chroma
         )
         picture = av.VideoFrame.from_numpy_buffer(yuv, "yuv420p")
-        picture.colorspace, picture.color_range = BT709, LIMITED_RANGE
+        picture.colorspace, picture.color_range = BT709_MATRIX, LIMITED_RANGE
         return picture
 
     def _reduced(self, image: Array) -> Array:

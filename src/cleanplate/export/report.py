@@ -10,7 +10,7 @@ from PIL import Image
 
 from cleanplate.arrays import Array
 from cleanplate.export.activity import Activity
-from cleanplate.export.pages import embedded, percent, write_page
+from cleanplate.export.pages import embedded, percent, render_page
 from cleanplate.export.pictures import convert
 from cleanplate.export.preview import Preview
 from cleanplate.export.summary import Summary
@@ -40,7 +40,7 @@ def write_report(
     settings: Mapping[str, object],
 ) -> None:
     thumbnails = plate.thumbnails
-    preview, aspect = Preview(recording.shape, thumbnails.levels), recording.metadata().pixel_aspect
+    preview, metadata = Preview(recording.shape, thumbnails.levels), recording.metadata()
     shown = _interleaved(preview.planes(plate.image))
     pictures = {
         "plate": shown,
@@ -54,13 +54,12 @@ def write_report(
         doubt = 1 - Preview(recording.shape, Levels(0.0, 1.0)).planes(plate.confidence)[0]
         pictures["confidence"] = _coloured(shown, doubt, _DOUBT, 1)
     examples = [activity.examples[slot] for slot in sorted(activity.examples)]
-    write_page(
-        path,
+    page = render_page(
         "report.html",
         name=Path(recording.name).name or recording.name,
         recording=recording,
         summary=summary,
-        pictures={name: embedded(picture, aspect) for name, picture in pictures.items()},
+        pictures={name: embedded(picture, metadata) for name, picture in pictures.items()},
         sampled=len(thumbnails.indices),
         busiest=activity.visits.max() / summary.frames,
         heat=", ".join("rgb({:.0f} {:.0f} {:.0f})".format(*colour) for colour in _HEAT),
@@ -69,7 +68,7 @@ def write_report(
         per_span=len(activity.indices) / len(activity.frames),
         examples=[
             (
-                embedded(it.picture, aspect),
+                embedded(it.picture, metadata),
                 it.frame,
                 None if it.time is None else clock_time(it.time),
                 it.objects,
@@ -77,8 +76,9 @@ def write_report(
             for it in examples
         ],
         settings=settings,
-        files=[name for name in (Path(output).name for output in summary.outputs) if name != path.name],
+        files=[name for name in (Path(output).name for output in summary.outputs) if name != "report.html"],
     )
+    path.write_bytes(page)
 
 
 def clock_time(seconds: float) -> str:

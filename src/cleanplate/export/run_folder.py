@@ -1,116 +1,118 @@
-"""The folder that `run` fills, and the manifest that says what in it is cleanplate's."""
+"""The folder that `run` fills."""
 
-import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from cleanplate.errors import CleanplateError
-from cleanplate.export.staging import is_unfinished, marked_unfinished
-from cleanplate.export.summary import Summary
+from cleanplate.export.manifest import ENTRIES, Manifest, file_digest, read_manifest
+from cleanplate.export.ownership import Licence
+from cleanplate.export.staging import discard_partial, is_unfinished, marked_unfinished
 from cleanplate.export.targets import File, PictureFolder, Target, refuse_folder_of_inputs
 from cleanplate.media.files import PathLike
-
-MANIFEST = ".cleanplate.json"
-FORMAT = 1
-ENTRIES = {
-    "plate": "plate.png",
-    "exact_plate": "plate.tif",
-    "confidence": "confidence.png",
-    "masks": "masks",
-    "probability": "probability",
-    "objects": "objects.csv",
-    "mot": "mot.txt",
-    "coco": "coco.json",
-    "overlay": "overlay.mp4",
-    "report": "report.html",
-}
-
-
-@dataclass(frozen=True)
-class Manifest:
-    source: str
-    """Absolute path of the recording."""
-    input_digest: str
-    settings: dict[str, Any]
-    entries: dict[str, int]
-    """Name -> bytes in a file, or pictures in a folder."""
-    summary: Summary
-    thumbnail: str
-    """The plate, small, as a `data:` address."""
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    """None if there is none, or it is damaged."""
-    try:
-        stored = json.loads((folder / MANIFEST).read_bytes())
-        if (format := stored.pop("format")) == FORMAT:
-            summary = stored["summary"]
-            summary.update(outputs=tuple(summary["outputs"]), notes=tuple(summary["notes"]))
-            entries = {k: v for k, v in stored["entries"].items() if k in ENTRIES.values()}
-            return Manifest(**stored | {"summary": Summary(**summary), "entries": entries})
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None
-    raise CleanplateError(f"{folder} holds results in format {format}, from a later cleanplate: upgrade it")
-
-
-def entry_size(path: Path) -> int | None:
-    if path.is_dir():
-        return len(PictureFolder(path).pictures())
-    return path.stat().st_size if path.is_file() else None
+from cleanplate.media.marks import MANIFEST
 
 
 class RunFolder(Target):
-    """Its entries are staged side by side, under their own names."""
-
-    def __init__(self, path: PathLike, entries: Iterable[str]) -> None:
+    def __init__(
+        self, path: PathLike, entries: Iterable[str], pictures: Sequence[str], *, only_missing: bool = False
+    ) -> None:
+        """`pictures` are the names in each folder of frames. With `only_missing`, all that is there stays."""
         super().__init__(path)
-        self.entries = list(entries)
+        self._pictures, self._only_missing = pictures, only_missing
+        self.entries = {name: self._entry(name) for name in entries}
 
-    def check(self, inputs: Sequence[Path], overwrite: bool) -> None:
+    def check(self, licence: Licence) -> None:
         self.check_kind(folder=True)
-        refuse_folder_of_inputs(self, inputs)
-        overwrite = overwrite or is_unfinished(self.path)
-        earlier = self._earlier()
-        for name in dict.fromkeys([*self.entries, *earlier]):
-            self._target(name).check(inputs, overwrite)
+        refuse_folder_of_inputs(self, licence.inputs)
+        licence = licence._replace(overwrite=licence.overwrite or is_unfinished(self.path))
+        for entry in self.entries.values():
+            entry.check(licence)
+        for entry in self._outdated():
+            if entry.shown.name not in self.entries:
+                entry.check(licence)
+        Licence(licence.inputs, overwrite=True).check(
+            self.shown / MANIFEST, ours=bool(read_manifest(self.path))
+        )
+
+    def stage(self, stack: ExitStack) -> None:
+        discard_unfinished_run(self.path)
+        super().stage(stack)
+        self.staged.mkdir()
+        for name, entry in self.entries.items():
+            # A link or a mount may lead to another disk, to which nothing can be renamed from here.
+            if entry.shown.is_symlink() or entry.path.is_dir():
+                entry.stage(stack)
+            else:
+                entry.staged = self.staged.with_name(name)
 
     def stage_manifest(self, manifest: Manifest) -> None:
-        (self.staging / MANIFEST).write_text(json.dumps({"format": FORMAT} | asdict(manifest), indent=1))
+        """Adds the staged entries to those that it lists."""
+        sizes, digests = dict(manifest.entries), dict(manifest.digests)
+        for name, entry in self.entries.items():
+            if entry.staged.is_dir():
+                sizes[name] = len(PictureFolder(entry.staged).pictures())
+            else:
+                sizes[name], digests[name] = entry.staged.stat().st_size, file_digest(entry.staged)
+        (self.staged / MANIFEST).write_text(replace(manifest, entries=sizes, digests=digests).encoded())
 
     def commit(self) -> None:
         if not self.path.exists():
-            self.staged.mkdir()
-            for name in (MANIFEST, *self.entries):
-                (self.staging / name).rename(self.staged / name)
-            self.move_into_place()
-            return
-        with marked_unfinished(self.path):
-            for name in self._earlier():
-                self._remove(name)
-            (self.staging / MANIFEST).replace(self.path / MANIFEST)
-            for name in self.entries:
-                if isinstance(target := self._target(name), PictureFolder):
-                    target.fill_from(self.staging / name)
-                else:
-                    (self.staging / name).replace(self.path / name)
+            for name, entry in self.entries.items():
+                entry.staged.rename(self.staged / name)
+            return self.move_into_place()
+        # At every step, the manifest in place vouches for the files in place.
+        with nullcontext() if self._only_missing else marked_unfinished(self.path):
+            for entry in self._outdated():
+                self._remove(entry)
+            (self.staged / MANIFEST).replace(self.path / MANIFEST)
+            for entry in self.entries.values():
+                entry.commit()
 
-    def _earlier(self) -> list[str]:
-        """What an earlier run wrote here, less the files that someone has changed since."""
+    def _entry(self, name: str) -> Target:
+        if Path(name).suffix:
+            return File(self.shown / name, self._is_own)
+        return PictureFolder(self.shown / name, self._pictures, only_missing=self._only_missing)
+
+    def _is_own(self, path: Path) -> bool:
         manifest = read_manifest(self.path)
-        sizes = manifest.entries if manifest else {}
-        return [k for k in sizes if (self.path / k).is_dir() or entry_size(self.path / k) == sizes[k]]
+        return manifest is not None and manifest.vouches_for(path)
 
-    def _target(self, name: str) -> Target:
-        return (File if Path(name).suffix else PictureFolder)(self.shown / name)
+    def _outdated(self) -> list[Target]:
+        """What an earlier run wrote here, less the files that someone has changed since."""
+        manifest = None if self._only_missing else read_manifest(self.path)
+        paths = [self.shown / name for name in manifest.entries] if manifest else []
+        return [
+            PictureFolder(path) if path.is_dir() else File(path)
+            for path in paths
+            if (path.is_dir() and not path.suffix) or self._is_own(path)
+        ]
 
-    def _remove(self, name: str) -> None:
-        if isinstance(target := self._target(name), PictureFolder):
-            with marked_unfinished(target.path):
-                target.remove_own()
-            with suppress(OSError):  # It holds the user's files too.
-                (self.path / name).rmdir()
+    def _remove(self, entry: Target) -> None:
+        is_written_anew = entry.shown.name in self.entries
+        if isinstance(entry, PictureFolder):
+            if not is_written_anew:
+                with marked_unfinished(entry.path):
+                    entry.remove_own()
+                with suppress(OSError):  # It holds the user's files too, or is their link.
+                    entry.shown.rmdir()
         else:
-            (self.path / name).unlink()
+            (entry.path if is_written_anew else entry.shown).unlink()
+
+
+def missing_entries(folder: Path, manifest: Manifest, pictures: Sequence[str]) -> list[str]:
+    """What a finished run wrote, and has since been deleted, whole or in part."""
+
+    def is_missing(path: Path) -> bool:
+        if path.suffix or not path.is_dir():
+            return not path.exists()
+        # A frame that does not decode never had a picture.
+        return len({it.name for it in path.iterdir()}.intersection(pictures)) < manifest.entries[path.name]
+
+    return [name for name in manifest.entries if is_missing(folder / name)]
+
+
+def discard_unfinished_run(folder: Path) -> None:
+    """Remove what a run into this folder had staged, on any disk."""
+    for path in (folder, *(folder / name for name in ENTRIES.values())):
+        discard_partial(path.resolve())

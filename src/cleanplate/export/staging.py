@@ -3,9 +3,10 @@
 import hashlib
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 UNFINISHED = "UNFINISHED.txt"
@@ -18,7 +19,8 @@ def staging_for(target: Path) -> Iterator[Path]:
     discard_partial(target)
     root = next(root for root in _roots(target) if root.parent.is_dir())
     root.mkdir(exist_ok=True)
-    own = Path(tempfile.mkdtemp(dir=root))
+    # Not mkdtemp's: on Windows, what is made in there stays private wherever it is moved.
+    (own := root / uuid.uuid4().hex[:8]).mkdir()
     try:
         yield own
     finally:
@@ -39,14 +41,25 @@ def discard_partial(target: Path) -> None:
 @contextmanager
 def marked_unfinished(folder: Path) -> Iterator[None]:
     """Moving many files takes a moment. If it is cut short, the folder says so."""
-    (folder / UNFINISHED).write_text(_UNFINISHED_TEXT)
+    marker = _marker(folder)
+    marker.write_text(_UNFINISHED_TEXT)
     yield
-    (folder / UNFINISHED).unlink()
+    marker.unlink()
 
 
 def is_unfinished(folder: Path) -> bool:
-    marker = folder / UNFINISHED
-    return marker.is_file() and marker.read_text(errors="replace") == _UNFINISHED_TEXT
+    return _marker(folder).exists()
+
+
+def _marker(folder: Path) -> Path:
+    """The first name that no file of the user's has."""
+    names = (UNFINISHED.replace(".", f"-{number}.") if number > 1 else UNFINISHED for number in count(1))
+    return next(
+        path
+        for path in map(folder.joinpath, names)
+        if not os.path.lexists(path)
+        or (path.is_file() and path.read_text(errors="replace") == _UNFINISHED_TEXT)
+    )
 
 
 def _roots(target: Path) -> Iterator[Path]:

@@ -2,33 +2,35 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import permutations
 from pathlib import Path
 
 from cleanplate.errors import CleanplateError
+from cleanplate.export.ownership import Licence
 from cleanplate.export.staging import is_unfinished, marked_unfinished, staging_for
-from cleanplate.export.stamp import is_stamped
 from cleanplate.media import files
 from cleanplate.media.files import PathLike
+from cleanplate.media.marks import is_unchanged_frame
+
+STAGED = "result"
+"""It has no extension, so that what a kill leaves passes for nothing."""
 
 
 class Target(ABC):
-    staging: Path
-    """A hidden folder, while `publishing` is open."""
+    staged: Path
+    """Where to write, in a hidden folder, while `publishing` is open."""
 
     def __init__(self, path: PathLike) -> None:
         self.shown = Path(path)
         self.path = Path(os.path.realpath(path))
 
-    @property
-    def staged(self) -> Path:
-        """Where to write. It has no extension, so that what a kill leaves passes for nothing."""
-        return self.staging / "result"
+    def stage(self, stack: ExitStack) -> None:
+        self.staged = stack.enter_context(staging_for(self.path)) / STAGED
 
     @abstractmethod
-    def check(self, inputs: Sequence[Path], overwrite: bool) -> None:
+    def check(self, licence: Licence) -> None:
         """Refuse to write here, if there is a reason."""
 
     @abstractmethod
@@ -36,6 +38,10 @@ class Target(ABC):
         """Move what was staged into place."""
 
     def check_kind(self, *, folder: bool) -> None:
+        if self.shown.is_symlink() and not self.path.parent.exists():
+            raise CleanplateError(
+                f"cannot write {self.shown}: it links into {self.path.parent}, which is missing"
+            )
         blocker = next(path for path in self.path.parents if path.exists())
         if not blocker.is_dir():
             raise CleanplateError(f"cannot write {self.shown}: {blocker} is not a folder")
@@ -49,14 +55,15 @@ class Target(ABC):
 
 
 class File(Target):
-    def check(self, inputs: Sequence[Path], overwrite: bool) -> None:
+    def __init__(self, path: PathLike, is_own: Callable[[Path], bool] | None = None) -> None:
+        """`is_own` is for a file that the user did not name: it tells whether one found there is a result."""
+        super().__init__(path)
+        self._is_own = is_own
+
+    def check(self, licence: Licence) -> None:
         self.check_kind(folder=False)
-        if not self.path.exists():
-            return
-        if any(path.exists() and path.samefile(self.path) for path in inputs):
-            raise CleanplateError(f"{self.shown} is an input, and is never replaced: choose another output")
-        if not overwrite:
-            raise CleanplateError(f"{self.shown} exists already: use --overwrite to replace it")
+        if self.path.exists():
+            licence.check(self.shown, ours=self._is_own is None or self._is_own(self.shown))
 
     def commit(self) -> None:
         self.move_into_place()
@@ -65,28 +72,36 @@ class File(Target):
 class PictureFolder(Target):
     """One picture for each frame."""
 
-    def check(self, inputs: Sequence[Path], overwrite: bool) -> None:
+    def __init__(self, path: PathLike, names: Sequence[str] = (), *, only_missing: bool = False) -> None:
+        """`names` are those of the pictures to come."""
+        super().__init__(path)
+        self._names, self._only_missing = names, only_missing
+
+    def check(self, licence: Licence) -> None:
         self.check_kind(folder=True)
-        refuse_folder_of_inputs(self, inputs)
-        if not overwrite and self.pictures() and not is_unfinished(self.path):
+        refuse_folder_of_inputs(self, licence.inputs)
+        if self._only_missing or not self.pictures():
+            return
+        # No input lies here, and looking for each picture among them would take their number squared.
+        licence = Licence((), licence.overwrite or is_unfinished(self.path))
+        for path in (self.shown / name for name in self._names):
+            licence.check(path, ours=is_unchanged_frame(path))
+        if not licence.overwrite:
             raise CleanplateError(f"{self.shown} holds pictures already: use --overwrite to replace results")
 
     def commit(self) -> None:
-        self.fill_from(self.staged)
-
-    def fill_from(self, staged: Path) -> None:
         if not self.path.exists():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            staged.rename(self.path)
-            return
-        names = [picture.name for picture in staged.iterdir()]
-        with marked_unfinished(self.path):
-            self.remove_own()
-            for name in names:
-                (staged / name).replace(self.path / name)
+            return self.move_into_place()
+        pictures = list(self.staged.iterdir())
+        with nullcontext() if self._only_missing else marked_unfinished(self.path):
+            if not self._only_missing:
+                self.remove_own()
+            for picture in pictures:
+                if not (self.path / picture.name).exists():
+                    picture.replace(self.path / picture.name)
 
     def remove_own(self) -> None:
-        for picture in filter(is_stamped, self.pictures()):
+        for picture in filter(is_unchanged_frame, self.pictures()):
             picture.unlink()
 
     def pictures(self) -> list[Path]:
@@ -110,15 +125,16 @@ def refuse_folder_of_inputs(target: Target, inputs: Sequence[Path]) -> None:
 def publishing(targets: Sequence[Target], inputs: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Check and stage the targets, and commit them if the block ends well."""
     _refuse_overlaps(targets)
+    licence = Licence(inputs, overwrite)
     with ExitStack() as stack:
         for target in targets:
             with writing(target.shown):
-                target.check(inputs, overwrite)
-                target.staging = stack.enter_context(staging_for(target.path))
+                target.check(licence)
+                target.stage(stack)
         with writing(targets[0].shown):
             yield
             for target in targets:  # Hours may have passed.
-                target.check(inputs, overwrite)
+                target.check(licence)
         for target in targets:
             with writing(target.shown):
                 target.commit()

@@ -6,6 +6,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from cleanplate.arrays import Array
+from cleanplate.media.marks import mark_for
 from cleanplate.media.recording import Metadata
 
 # The rest of a photo's main tags describe how its own pixels were stored.
@@ -30,7 +31,7 @@ _STRAIGHT_ALPHA = 2
 _NO_UNIT = 1
 
 
-def encode_tiff(image: Array, metadata: Metadata, *, stamp: str | None = None) -> bytes:
+def encode_tiff(image: Array, metadata: Metadata, *, frame_file: str | None = None) -> bytes:
     """Of uint8, uint16 or float32 with 1, 3 or 4 channels."""
     tags = Image.Exif()
     tags.load(metadata.exif or b"")
@@ -57,6 +58,5 @@ def encode_tiff(image: Array, metadata: Metadata, *, stamp: str | None = None) -
         tags[Base.ResolutionUnit] = _NO_UNIT
     if metadata.icc_profile:
         tags[Base.InterColorProfile] = metadata.icc_profile
-    if stamp:
-        tags[Base.ImageDescription] = stamp
+    tags[Base.DocumentName] = mark_for(frame_file, pixels)  # Its text is stored before any of a photo's.
     return tags.tobytes().removeprefix(b"Exif\0\0") + pixels

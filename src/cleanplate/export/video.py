@@ -1,4 +1,4 @@
-"""Video files that keep the timing and pixel aspect of their source."""
+"""Video files that keep the timing, colours and pixel aspect of their source."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,7 +7,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from cleanplate.export.writer import Footage
+from cleanplate.media import colour as colours
+from cleanplate.media.colour import CodePoints
+from cleanplate.media.marks import MARK
 from cleanplate.media.recording import Frame, Recording
 
 if TYPE_CHECKING:
@@ -15,8 +20,9 @@ if TYPE_CHECKING:
 
 _UNTIMED_RATE = Fraction(25)
 _TICKS_PER_SECOND = 60_000
-# From FFmpeg's pixfmt.h. Matrix, primaries and transfer share one number for BT.709.
-BT709, LIMITED_RANGE, FULL_RANGE = 1, 1, 2
+_LONGEST_PAUSE = 601  # Seconds. A video whose next frame is over ten minutes away does not play.
+# From FFmpeg's pixfmt.h.
+BT709_MATRIX, LIMITED_RANGE, FULL_RANGE = 1, 1, 2
 
 
 class Encoding(NamedTuple):
@@ -56,28 +62,48 @@ class Stream(NamedTuple):
     clock: Clock
     pixel_aspect: Fraction
     threads: int
+    colour: CodePoints = colours.BT709
+    profile: bytes | None = None
+    """The frames' profile, if a video's tags cannot state it, so that their colours must be converted."""
+    mark: str = MARK
 
 
 def stream_like(footage: Footage) -> Stream:
-    recording = footage.recording
-    aspect = recording.metadata().pixel_aspect
-    return Stream(recording.shape[:2], _source_clock(recording), aspect, footage.encoder_threads)
+    recording = footage.whole
+    metadata, clock = recording.metadata(), _source_clock(recording)
+    colour, profile = (
+        metadata.code_points or colours.BT709,
+        None if metadata.code_points else metadata.icc_profile,
+    )
+    return Stream(recording.shape[:2], clock, metadata.pixel_aspect, footage.encoder_threads, colour, profile)
+
+
+def timing_notes(recording: Recording) -> list[str]:
+    if not recording.frame_rate or _source_clock(recording).true_times:
+        return []
+    return [
+        f"No video that plays could keep the intervals of {recording.name}, "
+        f"so it was written at {_UNTIMED_RATE} frames a second."
+    ]
 
 
 def _source_clock(recording: Recording) -> Clock:
-    step = recording.indices.step
-    if not recording.frame_rate:
+    step, times = recording.indices.step, recording.times
+    rate = (recording.frame_rate or 0) / Fraction(step)
+    if times is None or not rate or np.diff(times).max(initial=float(1 / rate)) > _LONGEST_PAUSE:
         return Clock(_UNTIMED_RATE, step, true_times=False)
-    rate = recording.frame_rate / step
     # A measured rate can be a fraction too long for a container's fields.
     short = rate.limit_denominator(1001) if rate >= 1 else 1 / (1 / rate).limit_denominator(1001)
     return Clock(short, step, true_times=True)
 
 
-def to_yuv(picture: "av.VideoFrame", encoding: Encoding) -> "av.VideoFrame":
-    """With the matrix and range that `video_file` declares. Left to itself, PyAV would take BT.601."""
+def to_yuv(
+    picture: "av.VideoFrame", encoding: Encoding, colour: CodePoints = colours.BT709
+) -> "av.VideoFrame":
+    """With the matrix that goes with the primaries. Left to itself, PyAV would take BT.601."""
+    matrix = "BT2020" if colour.primaries == colours.BT2020_PRIMARIES else "ITU709"
     return picture.reformat(
-        format=encoding.pixels, dst_colorspace="ITU709", dst_color_range=LIMITED_RANGE, threads=1
+        format=encoding.pixels, dst_colorspace=matrix, dst_color_range=LIMITED_RANGE, threads=1
     )
 
 
@@ -110,11 +136,7 @@ def video_file(
         codec.time_base = stream.time_base = clock.time_base
         codec.sample_aspect_ratio = layout.pixel_aspect
         codec.thread_count, codec.thread_type = layout.threads, "AUTO"
-        if encoding.pixels == "gray":
-            codec.color_range = FULL_RANGE
-        else:
-            codec.colorspace = codec.color_primaries = codec.color_trc = BT709
-            codec.color_range = LIMITED_RANGE
+        container.metadata["comment"] = stream.metadata["handler_name"] = layout.mark
         origin: int | None = None if rebase else 0
         last = -1
 
@@ -129,6 +151,12 @@ def video_file(
             origin = tick if origin is None else origin
             last = max(tick - origin, last + 1)  # Photos can share a time, but frames cannot.
             picture.pts, picture.time_base = last, clock.time_base
+            if encoding.pixels != "gray":
+                picture.color_primaries, picture.color_trc = layout.colour  # ProRes takes them from here.
+            if not codec.is_open:
+                codec.color_range = FULL_RANGE if encoding.pixels == "gray" else LIMITED_RANGE
+                codec.colorspace = picture.colorspace
+                codec.color_primaries, codec.color_trc = picture.color_primaries, picture.color_trc
             mux(stream.encode(picture))
 
         yield append

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from cleanplate.arrays import Array
 from cleanplate.export.pictures import encode_picture, picture_format
-from cleanplate.export.stamp import stamp_for
 from cleanplate.imaging.levels import Levels
 from cleanplate.media.recording import Metadata, Recording
 from cleanplate.subtract.result import Result
@@ -19,8 +18,8 @@ class Footage(NamedTuple):
 
     recording: Recording
     """The stretch that this writer gets."""
-    whole_count: int
-    """Frames in all the stretches."""
+    whole: Recording
+    """All the stretches."""
     levels: Levels
     """How to show the frames in 8 bits."""
     encoder_threads: int
@@ -38,6 +37,10 @@ def move_only_piece(pieces: Sequence[Path], path: Path) -> None:
     piece.rename(path)
 
 
+def _nothing(recording: Recording) -> list[str]:
+    return []
+
+
 class Output(NamedTuple):
     """A kind of output. Each stretch of a recording is written as a piece, and the pieces are joined."""
 
@@ -45,6 +48,10 @@ class Output(NamedTuple):
     join: Callable[[Sequence[Path], Path], None] = move_only_piece
     costly: bool = False
     """Whether preparing a frame is work on the scale of segmenting it."""
+    files: Callable[[Recording], list[str]] = _nothing
+    """For a folder, the names of its pictures."""
+    notes: Callable[[Recording], list[str]] = _nothing
+    """What it cannot keep of this recording."""
 
 
 @contextmanager
@@ -54,10 +61,14 @@ def picture_per_frame(
     def save(result: Result) -> None:
         path = folder / (result.frame.name + suffix)
         picture, format = draw(result), picture_format(path)
-        path.write_bytes(encode_picture(picture, format, metadata(result.index), stamp=stamp_for(path.name)))
+        path.write_bytes(encode_picture(picture, format, metadata(result.index), frame_file=path.name))
 
     folder.mkdir()
     yield Writer(save)
+
+
+def png_files(recording: Recording) -> list[str]:
+    return [f"{name}.png" for name in recording.names()]
 
 
 def join_folders(pieces: Sequence[Path], path: Path) -> None:

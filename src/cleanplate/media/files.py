@@ -1,13 +1,17 @@
 """Which files belong to a recording, and in what order."""
 
+import glob
 import os
 import re
 import stat
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from cleanplate.errors import CleanplateError
+from cleanplate.media.headers import is_animation
+from cleanplate.media.marks import is_result, listed_results
 from cleanplate.media.reader import DamagedError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -25,25 +29,67 @@ VIDEOS = _suffixes(
     "264 265 3g2 3gp apng asf avi cine dav divx dv f4v flv gif h264 h265 hevc m2t m2ts m2v m4v mjpeg mjpg "
     "mkv mod mov mp4 mpeg mpg mts mxf nut ogv qt ser tod ts vob webm wmv y4m"
 )
+MEDIA = STILLS | VIDEOS
 
 
 def suffix(path: Path) -> str:
     return path.suffix.lower()
 
 
-def is_video(path: PathLike) -> bool:
-    """Whether this is a file with a video's extension."""
-    return suffix(Path(path)) in VIDEOS and not Path(path).is_dir()
+class Contents(NamedTuple):
+    """Files by what they are to a recording, each kind in the order given."""
+
+    videos: list[Path]
+    """With animations."""
+    stills: list[Path]
+    """With stacks."""
+    results: list[Path]
+    """Pictures and videos that cleanplate wrote."""
+    others: list[Path]
 
 
-def list_videos(folder: PathLike) -> list[Path]:
-    """The videos directly in a folder, in natural order."""
-    return _listed(Path(folder), VIDEOS)
+def sort_out(paths: Iterable[Path]) -> Contents:
+    contents, listed = Contents([], [], [], []), cache(listed_results)
+    for path in paths:
+        if suffix(path) not in MEDIA:
+            contents.others.append(path)
+        elif is_result(path) or path.name in listed(path.parent):
+            contents.results.append(path)
+        else:
+            (contents.videos if is_video(path) else contents.stills).append(path)
+    return contents
 
 
-def list_stills(folder: PathLike) -> list[Path]:
-    """The photos directly in a folder, in natural order."""
-    return one_per_photo(_listed(Path(folder), STILLS))
+def is_video(path: Path) -> bool:
+    """Anything but a still or a stack. What has no known extension is left for FFmpeg to try."""
+    return suffix(path) not in STILLS or is_animation(path)
+
+
+def list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files and the folders directly in a folder, in natural order, without the hidden ones."""
+    try:
+        with os.scandir(folder) as entries:
+            is_folder = {folder / entry.name: entry.is_dir() for entry in entries}
+    except OSError as error:
+        raise CleanplateError(f"{folder} cannot be read: {error.strerror}") from None
+    paths = in_natural_order(path for path in is_folder if not is_stray(path))
+    return [path for path in paths if not is_folder[path]], [path for path in paths if is_folder[path]]
+
+
+def list_stills(folder: Path) -> list[Path]:
+    """The pictures directly in a folder, whoever wrote them."""
+    return one_per_photo([path for path in list_folder(folder)[0] if suffix(path) in STILLS])
+
+
+def expanded(paths: Iterable[PathLike]) -> list[Path]:
+    """Windows shells hand `*.jpg` on as it is. A file that really has such a name is that file."""
+
+    def matches(path: str) -> list[str]:
+        if os.path.lexists(path) or not re.search("[*?]", path):
+            return [path]
+        return sorted(glob.glob(path.replace("[", "[[]"))) or [path]  # noqa: PTH207
+
+    return [Path(match) for path in paths for match in matches(os.fspath(path))]
 
 
 def is_stray(path: Path) -> bool:
@@ -85,12 +131,3 @@ def check_file(path: Path) -> None:
         raise CleanplateError(f"{path} cannot be read: {error.strerror}") from None
     if not status.st_size:
         raise DamagedError(f"{path} is empty")
-
-
-def _listed(folder: Path, suffixes: frozenset[str]) -> list[Path]:
-    try:
-        with os.scandir(folder) as entries:
-            files = [folder / entry.name for entry in entries if not entry.is_dir()]
-    except OSError as error:
-        raise CleanplateError(f"{folder} cannot be read: {error.strerror}") from None
-    return in_natural_order(path for path in files if suffix(path) in suffixes and not is_stray(path))

@@ -32,6 +32,10 @@ class Pick(NamedTuple):
     partner: int | None
 
 
+def mean_rate(times: Array) -> Fraction | None:
+    return (len(times) - 1) / Fraction(str(times[-1])) if times[-1] else None
+
+
 class Reader(ABC):
     """A whole source. It keeps no file open between calls, so threads and processes can share it."""
 
@@ -41,6 +45,7 @@ class Reader(ABC):
     times: Array | None = None
     """Seconds since the first frame, if the source says."""
     frame_rate: Fraction | None = None
+    photos = False
 
     def __init__(self, name: str, paths: Sequence[Path] = ()) -> None:
         self.name, self.paths = name, tuple(paths)
@@ -61,6 +66,11 @@ class Reader(ABC):
     def metadata(self, index: int) -> Metadata:
         return Metadata()
 
+    def set_moments(self, moments: Array) -> None:
+        """Take the times from a clock's readings in seconds, one for each frame."""
+        self.times = (moments - moments[0]).round(9)
+        self.frame_rate = mean_rate(self.times)
+
     @property
     def frame_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
@@ -73,6 +83,11 @@ class Reader(ABC):
         """Say a thing once, however many reads run into it. A later note on a topic replaces the earlier."""
         place = self._topics.setdefault(topic or text, len(self.notes))
         self.notes[place : place + 1] = [text]
+
+    def note_ignored(self, paths: Sequence[Path], reason: str) -> None:
+        if paths:
+            more = f" and {len(paths) - 1} more files" if len(paths) > 1 else ""
+            self.note(f"ignored, as {reason}: {paths[0]}{more}")
 
 
 class IndependentFrames(Reader):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cleanplate.arrays import Array
+from cleanplate.media.colour import CodePoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ class Metadata:
     exif: bytes | None = None
     """Of one photo, with the orientation reset, since frames are upright."""
     pixel_aspect: Fraction = Fraction(1)
+    code_points: CodePoints | None = None
+    """The profile's colour space in the terms of video, if the source gave it so."""
 
 
 class Recording(ABC):
@@ -59,6 +62,10 @@ class Recording(ABC):
     """Selected frames. For a damaged video, fewer may decode."""
     frame_rate: Fraction | None
     """Mean frames a second of the source, if known."""
+    times: Array | None
+    """Each selected frame's `Frame.time`, if there are times."""
+    photos: bool
+    """Whether the times are those at which a camera took separate photos."""
     notes: list[str]
     """What was lost or assumed, in plain words. Reading adds to it."""
 

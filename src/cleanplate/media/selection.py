@@ -35,6 +35,14 @@ class Selection(Recording):
         self.shape, self.dtype = reader.shape, reader.dtype
         self.indices, self.count = indices, len(indices)
         self.frame_rate = reader.frame_rate if fps is None else Fraction(fps).limit_denominator(1_000_000)
+        self.photos = reader.photos and fps is None
+
+    @property
+    def times(self) -> Array | None:  # type: ignore[override]
+        chosen = np.arange(self.indices.start, self.indices.stop, self.indices.step)
+        if self.fps is not None:
+            return chosen / self.fps
+        return None if self.reader.times is None else self.reader.times[chosen]
 
     def __repr__(self) -> str:
         return f"<Recording of {self.name}: {self.count} frames of {self.shape} {self.dtype}>"

@@ -15,6 +15,7 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video import VideoFrame, VideoStream
 
+from cleanplate.compute.threads import WAKE_SECONDS
 from cleanplate.errors import CleanplateError
 from cleanplate.media.address import Address
 from cleanplate.media.reader import DamagedError
@@ -29,6 +30,7 @@ _SILENCE = 10.0
 _LONGEST_KEYFRAME_GAP = 30.0
 _FIRST_RETRY, _LONGEST_RETRY = 0.2, 5.0
 _LONGEST_STEP = 10.0
+_ASK_AGAIN = 0.002
 
 _MOST_WAITING = 16
 _PIXELS_A_THREAD = 2_500_000
@@ -36,6 +38,10 @@ _PIXELS_A_THREAD = 2_500_000
 _SEGMENTED, _UNSTAMPED = ("hls", "dash"), ("mpjpeg", "jpeg_pipe")
 
 _log = logging.getLogger("cleanplate")
+
+
+class _Silence(Exception):
+    """Nothing has come for too long."""
 
 
 class _Arrival(NamedTuple):
@@ -77,7 +83,8 @@ class _Receiver(Thread):
     def take(self) -> _Arrival | None:
         """The oldest frame that is not late, or else the newest. None when the source has ended."""
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._ended)
+            while not self._waiting and not self._ended:
+                self._changed.wait(WAKE_SECONDS)
             while len(self._waiting) > 1 and self._waiting[0].received < monotonic() - _LONGEST_WAIT:
                 self._waiting.popleft()
             if self._waiting:
@@ -143,8 +150,11 @@ class _Receiver(Thread):
                     with self._changed:
                         self._waiting.append(arrival)
                         self._changed.notify()
-        except av.ExitError:
+        except (av.ExitError, _Silence):
             return f"nothing came for {_SILENCE:g} s"
+        except av.ProtocolNotFoundError:
+            scheme = address.name.partition(":")[0]
+            return f"PyAV's FFmpeg was built without {scheme}; relay the stream as udp:// or rtsp://"
         except av.FFmpegError as error:
             return str(error.strerror)
         except DamagedError:
@@ -182,14 +192,27 @@ class _Receiver(Thread):
             yield self._latest
 
     def _decoded(self, container: InputContainer, stream: VideoStream) -> Iterator[VideoFrame]:
-        # PyAV raises IndexError at the end of a stream in which a new track turned up.
-        with suppress(IndexError):
-            patience = monotonic() + _LONGEST_KEYFRAME_GAP
-            for packet in container.demux(stream):
-                if self.stopping.is_set() or monotonic() > patience:
+        patience = monotonic() + _LONGEST_KEYFRAME_GAP
+        for packet in self._packets(container, stream):
+            if self.stopping.is_set() or monotonic() > patience:
+                return
+            # A damaged packet costs a frame, not the connection.
+            with suppress(av.FFmpegError):
+                for frame in stream.decode(packet):
+                    yield frame
+                    patience = monotonic() + _LONGEST_KEYFRAME_GAP
+
+    def _packets(self, container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+        """A camera on macOS does not wait for its next frame, but says to try again."""
+        heard = monotonic()
+        while True:
+            try:
+                for packet in container.demux(stream):
+                    yield packet
+                    heard = monotonic()
+                return
+            except av.BlockingIOError:
+                if monotonic() > heard + _SILENCE:
+                    raise _Silence from None
+                if self.stopping.wait(_ASK_AGAIN):
                     return
-                # A damaged packet costs a frame, not the connection.
-                with suppress(av.FFmpegError):
-                    for frame in stream.decode(packet):
-                        yield frame
-                        patience = monotonic() + _LONGEST_KEYFRAME_GAP

@@ -21,9 +21,9 @@ _SAMPLES_FOR_LEVELS = 8
 def adopt_plate(picture: PlateSource, recording: Recording, device: Device) -> Plate:
     with closing(recording.frames()) as in_order:
         images = [next(in_order).image]  # The first that decodes.
-    image = plate_image(picture, images[0], recording.name)
     if recording.dtype != np.uint8:
         images += (sample.frame.image for sample in recording.sample(_SAMPLES_FOR_LEVELS))
+    image = plate_image(picture, images, recording.name, recording.metadata().icc_profile)
     levels = measure_levels(images)
     # One frame at a time, so that only the small copies are held.
     samples = track(recording.sample(_SAMPLES), "Sampling frames", min(_SAMPLES, recording.count))

@@ -3,28 +3,74 @@
 import hashlib
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cleanplate.errors import CleanplateError
 from cleanplate.export.index import PAGE, TABLE
-from cleanplate.export.run_folder import read_manifest
-from cleanplate.media.files import PathLike, list_videos
+from cleanplate.export.manifest import read_manifest
+from cleanplate.media import files
+from cleanplate.media.files import PathLike
+
+_OWN, _NO_RECORDING = "cleanplate's own results", "not a video, a stack or a photo"
 
 
-def find_recordings(sources: Iterable[PathLike]) -> list[Path]:
-    """A folder of videos stands for those videos. Anything else is one recording, to be listed once."""
+class Archive(NamedTuple):
+    recordings: list[Path]
+    skipped: dict[str, list[Path]]
+    """The files and folders that are no part of any, by the reason."""
+
+
+def find_recordings(sources: Iterable[PathLike], output: Path) -> Archive:
+    """A folder of videos and stacks stands for each of those. Anything else is one recording."""
     found: dict[str, Path] = {}
-    for source in map(Path, sources):
-        videos = []
-        with suppress(CleanplateError):  # Opening it will name the cause.
-            videos = list_videos(source)
-        for path in videos or [source]:
+    skipped: dict[str, list[Path]] = defaultdict(list)
+    for source in files.expanded(sources):
+        # Opening what cannot be listed will name the cause.
+        recordings, passed_over = [source], dict[str, list[Path]]()
+        if os.path.isdir(source):  # noqa: PTH112
+            with suppress(CleanplateError):
+                recordings, passed_over = _in_folder(source, output)
+        elif files.sort_out([source]).results:
+            recordings, passed_over = [], {_OWN: [source]}
+        for path in recordings:
             # Workers have another working directory.
             found.setdefault(os.path.realpath(path), Path(os.path.abspath(path)))  # noqa: PTH100
-    return list(found.values())
+        for reason, paths in passed_over.items():
+            skipped[reason] += paths
+    not_run = {
+        why: [path for path in dict.fromkeys(paths) if os.path.realpath(path) not in found]
+        for why, paths in skipped.items()
+    }
+    return Archive(list(found.values()), {reason: paths for reason, paths in not_run.items() if paths})
+
+
+def _in_folder(folder: Path, output: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+    listed, folders = files.list_folder(folder)
+    videos, stills, results, others = files.sort_out(listed)
+    holds_results = results or _source_of(folder) is not None or folder.resolve() == output.resolve()
+    if holds_results and not videos + stills:
+        return [], {_OWN: [folder]}
+    folders = [path for path in folders if path.resolve() != output.resolve()]
+    skipped = {_OWN: results, _NO_RECORDING: others, "folders within a folder, which must be listed": folders}
+    stacks = {path for path in stills if files.suffix(path) in files.TIFF and _is_stack(path)}
+    photos = [path for path in stills if path not in stacks]
+    if not videos and len(photos) > len(stacks):
+        twins = sorted(set(photos).difference(files.one_per_photo(photos)))
+        return [folder, *files.in_natural_order(stacks)], skipped | {"RAW twins of other photos": twins}
+    recordings = files.in_natural_order([*videos, *stacks])
+    return recordings or [folder], skipped | {
+        "stills beside videos or stacks, which need a folder of their own": photos
+    }
+
+
+def _is_stack(path: Path) -> bool:
+    from cleanplate.media.stills.tiff import is_stack
+
+    return is_stack(path)
 
 
 def name_folders(recordings: Sequence[Path], output: Path) -> list[str]:

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import CancelledError, Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from cleanplate.compute import open_device, thread_count
+from cleanplate.compute.threads import as_finished
 from cleanplate.errors import CleanplateError
-from cleanplate.export import index
-from cleanplate.export.index import Outcome
-from cleanplate.export.run_folder import entry_size, read_manifest
-from cleanplate.export.staging import discard_partial, is_unfinished
-from cleanplate.export.summary import Summary
+from cleanplate.export.index import Index, Outcome
+from cleanplate.export.manifest import Manifest, read_manifest
+from cleanplate.export.run_folder import discard_unfinished_run
+from cleanplate.export.staging import is_unfinished
 from cleanplate.media.files import PathLike
 from cleanplate.pipeline.archive import find_recordings, name_folders
 from cleanplate.pipeline.job import Job
@@ -52,9 +52,15 @@ def batch(
         raise CleanplateError(f"split must be a number of seconds above 0, not {split}")
     if split is not None and job.mask_options.absorb_after is not None:
         raise CleanplateError("absorb_after needs all the earlier frames, so it cannot be used with split")
-    recordings = find_recordings([sources] if isinstance(sources, str | os.PathLike) else sources)
+    recordings, skipped = find_recordings(
+        [sources] if isinstance(sources, str | os.PathLike) else sources, folder
+    )
+    for reason, paths in skipped.items():
+        _log.warning("Not run, as %s: %s", reason, ", ".join(map(str, paths)))
     if not recordings:
-        raise CleanplateError("no input was given")
+        raise CleanplateError(
+            "the input is only cleanplate's own results" if skipped else "no input was given"
+        )
 
     workers: AbstractContextManager[Executor]
     cores = thread_count(job.threads)
@@ -75,10 +81,10 @@ def batch(
     ]
 
     with _tidied(tasks), workers as pool:
-        index.make_way(Path(output), recordings, overwrite)
+        index = Index(Path(output), recordings)
         finished = {it.name: it for it in track(_announced(_outcomes(tasks, pool)), "Recordings", len(tasks))}
     outcomes = [finished[name] for name in names]
-    index.write_index(Path(output), outcomes, recordings, overwrite)
+    index.write(outcomes, skipped)
     return outcomes
 
 
@@ -95,20 +101,29 @@ class _Task:
     def __call__(self, executor: Executor | None = None) -> Outcome | None:
         """None, if the recording is to be split and there is no executor to do that with."""
         opened = self.run.open(self.source)
-        if summary := self._finished_earlier(opened):
-            return Outcome(self.folder.name, str(self.source), "skipped", summary)
+        earlier = self._finished_earlier(opened)
+        if earlier and not opened.missing(self.folder, earlier):
+            return Outcome(self.folder.name, str(self.source), "skipped", earlier.summary)
         if self.input_inside not in (None, self.source):
             raise CleanplateError(f"{self.folder} holds the input {self.input_inside}: choose another folder")
         if executor is None and len(opened.stretches(self.split)) > 1:
             return None
-        summary = opened.write(self.folder, self.overwrite or self._is_incomplete(), executor, self.split)
+        if earlier:
+            opened.complete(self.folder, earlier, executor, self.split)
+        summary = (
+            earlier.summary if earlier else opened.write(self.folder, self.overwrite, executor, self.split)
+        )
         return Outcome(self.folder.name, str(self.source), "done", summary)
 
     def failed(self, error: BaseException) -> Outcome:
         cause = str(error) if isinstance(error, CleanplateError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, CancelledError):  # Dask's executor drops the reason.
+            cause = (
+                "its task was cancelled or lost, as when the scheduler stops or restarts: run the batch again"
+            )
         return Outcome(self.folder.name, str(self.source), "failed", error=" ".join(cause.split()))
 
-    def _finished_earlier(self, opened: OpenRun) -> Summary | None:
+    def _finished_earlier(self, opened: OpenRun) -> Manifest | None:
         manifest = read_manifest(self.folder)
         if manifest is None or is_unfinished(self.folder):
             return None
@@ -117,31 +132,24 @@ class _Task:
         elif changed := _changed(manifest.settings, self.run.described()):
             difference = f"other settings ({', '.join(changed)})"
         else:
-            return None if self._is_incomplete() else manifest.summary
+            return manifest
         if not self.overwrite:
             raise CleanplateError(
                 f"{self.folder} holds results from {difference}: use --overwrite to replace them"
             )
         return None
 
-    def _is_incomplete(self) -> bool:
-        """Whether results that were once finished have lost files since."""
-        manifest = read_manifest(self.folder)
-        for name, size in manifest.entries.items() if manifest else ():
-            now = entry_size(self.folder / name)
-            if now is None or (now < size and (self.folder / name).is_dir()):
-                return True
-        return False
-
 
 def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    return [name for name in new if name in old and old[name] != new[name]]
+    """A setting that an earlier release lacked had its default."""
+    old = Job().described() | dict(old)
+    return [name for name in new if old.get(name) != new[name]]
 
 
 def _outcomes(tasks: list[_Task], executor: Executor) -> Iterator[Outcome]:
     futures = {executor.submit(partial(task)): task for task in tasks}
     try:
-        for future in as_completed(futures):
+        for future in as_finished(futures):
             task = futures[future]
             try:
                 # The stretches of a long video are handed out from here: a worker that waited for other
@@ -177,4 +185,4 @@ def _tidied(tasks: list[_Task]) -> Iterator[None]:
     finally:
         for task in tasks:
             with suppress(OSError):
-                discard_partial(task.folder.resolve())
+                discard_unfinished_run(task.folder)

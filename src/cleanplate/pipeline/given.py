@@ -1,14 +1,17 @@
 """A plate or a region that the user gives, checked against the frames."""
 
 import os
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
-from cleanplate.media.pixels import standardise
-from cleanplate.media.stills import read_image, read_mask
+from cleanplate.imaging.depth import match_depth
+from cleanplate.media.colour import convert_colours
+from cleanplate.media.pixels import describe, standardise
+from cleanplate.media.stills import read_image, read_mask, read_profile
 from cleanplate.plate.result import Plate
 from cleanplate.register.warp import value_range
 from cleanplate.subtract.colour import grey
@@ -16,26 +19,36 @@ from cleanplate.subtract.options import Region
 
 PlateSource: TypeAlias = Plate | Array | str | os.PathLike[str]
 
-_WHITES = (1, 255, 65535)
 
+def plate_image(
+    plate: PlateSource, frames: Sequence[Array], frames_name: str, profile: bytes | None = None
+) -> Array:
+    """The plate with the channels, dtype and colour `profile` of these sample frames.
 
-def plate_image(plate: PlateSource, frame: Array, frames_name: str) -> Array:
-    """The plate with this frame's channels and dtype, which an editor or `np.median` may have changed."""
+    An editor, a file's format or `np.median` may have changed any of them.
+    """
+    frame = frames[0]
     if isinstance(plate, str | os.PathLike):
-        name, image = f"the plate {os.fspath(plate)}", read_image(plate)
+        name = f"the plate {os.fspath(plate)}"
+        image = convert_colours(read_image(plate), read_profile(plate), profile)
     else:
         name = "the plate"
         image = standardise(plate.image if isinstance(plate, Plate) else np.asarray(plate), name)
     _check_size(name, image, frame.shape, frames_name)
     if (image.shape, image.dtype) == (frame.shape, frame.dtype):
         return image
-    whites = _WHITES if image.dtype != frame.dtype else (1,)
+    stored = image.dtype
     if image.ndim != frame.ndim:
         image = np.dstack([image] * 3) if image.ndim == 2 else grey(np.moveaxis(image, 2, 0))
-    # The usual whites lie so far apart that the brightness tells which is meant.
-    ratio = np.log((np.abs(frame).mean() + 1e-9) / (np.abs(image).mean() + 1e-9))
-    scale = min((a / b for a in whites for b in whites), key=lambda scale: abs(np.log(scale) - ratio))
-    values = image * np.float32(scale) + np.float32(0.5 * (frame.dtype.kind == "u"))
+    if (conversion := match_depth(image, stored, frames)) is None:
+        raise CleanplateError(
+            f"{name} is {describe(image.shape, stored)} and the frames of {frames_name} are "
+            f"{describe(frame.shape, frame.dtype)}, and no scale makes it look like them: "
+            "give a TIFF of their depth"
+        )
+    values = image * np.float32(conversion.scale) + np.float32(
+        conversion.offset + 0.5 * (frame.dtype.kind == "u")
+    )
     return np.asarray(values.clip(*value_range(frame.dtype)), frame.dtype, order="C")
 
 

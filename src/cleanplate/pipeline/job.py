@@ -37,6 +37,10 @@ class Job:
     mask_options: MaskOptions = field(default_factory=MaskOptions)
     device: str = "auto"
     threads: int | None = None
+    position: int | None = None
+    """With `channel` and `slice`, which of a microscope's recordings to read from a TIFF."""
+    channel: int | None = None
+    slice: int | None = None
 
     def __post_init__(self) -> None:
         estimating = self._has_plate_range or _described(self.plate_options) != _described(PlateOptions())
@@ -45,7 +49,14 @@ class Job:
 
     def open(self, source: Source) -> tuple[Recording, Recording]:
         """The frames to segment, and the frames to learn the plate from."""
-        whole = open_recording(source, fps=self.fps, threads=self.threads)
+        whole = open_recording(
+            source,
+            fps=self.fps,
+            threads=self.threads,
+            position=self.position,
+            channel=self.channel,
+            slice=self.slice,
+        )
         selected = open_recording(whole, start=self.start, end=self.end, every=self.every)
         if not self._has_plate_range:
             return selected, selected

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import tempfile
 import uuid
 from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cleanplate.compute import ordered_map, thread_count
+from cleanplate.compute.threads import result_of
 from cleanplate.errors import CleanplateError
 from cleanplate.export.pictures import viewing_levels
 from cleanplate.export.summary import Summary
@@ -46,7 +48,7 @@ class Spread(NamedTuple):
     executor: Executor
     stretches: Sequence[range]
     staging: Path
-    """A folder that the workers can read, and no other user can write."""
+    """A folder that the workers can read."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,11 @@ class Production:
         else:
             executor, stretches, staging = spread
             # The plate is large. Sent with each task, it would fill a scheduler's memory.
-            shared = staging / "production.pickle"
+            shared = Path(tempfile.mkdtemp(dir=staging), "production.pickle")  # No other user can write it.
             shared.write_bytes(pickle.dumps(self))
             futures = [executor.submit(partial(_write_stretch, shared, stretch)) for stretch in stretches]
             try:
-                written = [future.result() for future in track(futures, "Stretches", len(futures))]
+                written = [result_of(future) for future in track(futures, "Stretches", len(futures))]
             finally:
                 for future in futures:
                     future.cancel()
@@ -82,6 +84,7 @@ class Production:
     def summary(self, produced: Produced, outputs: Sequence[Path]) -> Summary:
         counts = produced.counts
         notes = [*self.recording.notes, *produced.notes, *self.plate.notes]
+        notes += (note for output in self.outputs.values() for note in output.notes(self.recording))
         if not counts["objects"]:
             notes.append("No object was found. A subject that never moves becomes part of the plate.")
         if counts["flooded"]:
@@ -104,7 +107,7 @@ class Production:
         attempt, job = uuid.uuid4().hex, self.job
         segmenting, preparing, encoding = self._share_threads()
         recording = open_recording(self.recording, start=stretch.start, end=stretch.stop, threads=segmenting)
-        footage = Footage(recording, self.recording.count, viewing_levels(self.plate.image), encoding)
+        footage = Footage(recording, self.recording, viewing_levels(self.plate.image), encoding)
         results = segment(
             recording, self.plate, device=job.device, threads=segmenting, **vars(job.mask_options)
         )

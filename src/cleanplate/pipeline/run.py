@@ -1,6 +1,5 @@
 """The main job: a recording in, a folder of results out."""
 
-import hashlib
 import math
 import os
 from collections.abc import Collection
@@ -11,17 +10,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cleanplate.compute.threads import result_of
 from cleanplate.errors import CleanplateError
-from cleanplate.export.coco import COCO
+from cleanplate.export.coco import COCO, COCO_POLYGONS
+from cleanplate.export.manifest import ENTRIES, Manifest, input_digest
 from cleanplate.export.masks import MASK_FOLDER, PROBABILITIES
 from cleanplate.export.overlay import OVERLAY
 from cleanplate.export.pages import thumbnail
 from cleanplate.export.pictures import encode_picture, picture_format
 from cleanplate.export.report import write_report
-from cleanplate.export.run_folder import ENTRIES, Manifest, RunFolder, entry_size
+from cleanplate.export.run_folder import RunFolder, missing_entries
 from cleanplate.export.summary import Summary
 from cleanplate.export.tables import MOT, OBJECTS_CSV
 from cleanplate.export.targets import publishing
+from cleanplate.export.writer import png_files
 from cleanplate.media.files import PathLike
 from cleanplate.media.open import Source
 from cleanplate.media.recording import Recording
@@ -38,7 +40,7 @@ _PER_FRAME = {
     "coco": COCO,
     "overlay": OVERLAY,
 }
-_OUTPUTS = ("plate", "confidence", *_PER_FRAME, "report")
+_OUTPUTS = ("plate", "confidence", *_PER_FRAME, "coco_polygons", "report")
 
 
 def run(
@@ -51,7 +53,7 @@ def run(
 ) -> Summary:
     """Fill a folder with the plate, masks, objects, overlay and report. `settings` are a `Job`'s.
 
-    `outputs` may also name "confidence", "probability", "mot" and "coco".
+    `outputs` may also name "confidence", "probability", "mot", and "coco" or "coco_polygons".
     """
     return Run(Job(**settings), outputs).open(source).write(Path(output), overwrite)
 
@@ -87,15 +89,10 @@ class OpenRun:
     learn_from: Recording
 
     def input_digest(self) -> str:
-        """Of each file's name, size and time of change, and of the first one's first bytes."""
-        digest = hashlib.sha256()
-        for path in self.recording.paths:
-            status = path.stat()
-            digest.update(ascii((path.name, status.st_size, status.st_mtime_ns)).encode())
-        for path in self.recording.paths[:1]:
-            with path.open("rb") as file:
-                digest.update(file.read(1 << 16))
-        return digest.hexdigest()
+        return input_digest((path.name, path) for path in self.recording.paths)
+
+    def missing(self, output: Path, earlier: Manifest) -> list[str]:
+        return missing_entries(output, earlier, png_files(self.recording))
 
     def stretches(self, seconds: float | None) -> list[range]:
         recording = self.recording
@@ -108,35 +105,69 @@ class OpenRun:
         self, output: Path, overwrite: bool, executor: Executor | None = None, split: float | None = None
     ) -> Summary:
         """With an executor, its workers estimate the plate, and then take `split` seconds each."""
-        job, recording, wanted = self.run.job, self.recording, set(self.run.outputs)
-        if "plate" in wanted and recording.dtype.kind == "f":
+        wanted = {"coco" if name == "coco_polygons" else name for name in self.run.outputs}
+        if "plate" in wanted and self.recording.dtype.kind == "f":
             wanted.add("exact_plate")
-        folder = RunFolder(output, (entry for name, entry in ENTRIES.items() if name in wanted))
-        with publishing([folder], job.inputs(recording), overwrite):
-            staged = {name: folder.staging / entry for name, entry in ENTRIES.items() if name in wanted}
-            digest, settings = self.input_digest(), self.run.described()
-            find_plate = partial(job.find_plate, self.learn_from)
-            plate = executor.submit(find_plate).result() if executor else find_plate()
-            per_frame = {staged[name]: kind for name, kind in _PER_FRAME.items() if name in wanted}
-            production = Production(job, recording, plate, per_frame, gather_activity="report" in wanted)
-            spread = None if executor is None else Spread(executor, self.stretches(split), folder.staging)
-            produced = production.produce(spread)
-            summary = production.summary(produced, [output / entry for entry in folder.entries])
+        folder = RunFolder(
+            output, (ENTRIES[name] for name in ENTRIES if name in wanted), png_files(self.recording)
+        )
+        with publishing([folder], self.run.job.inputs(self.recording), overwrite):
+            manifest = self._stage(folder, executor, split)
+            folder.stage_manifest(manifest)
+        return manifest.summary
 
-            metadata = job.plate_metadata(plate, self.learn_from)
-            for path in (staged[name] for name in ("plate", "exact_plate") if name in wanted):
-                path.write_bytes(encode_picture(plate.image, picture_format(path), metadata))
-            if "confidence" in wanted:
-                save_confidence(staged["confidence"], "PNG", plate, recording)
-            if produced.activity:
-                shown = {
-                    "input": recording.name,
-                    **settings,
-                    "device": job.device,
-                    "version": version("cleanplate"),
-                }
-                write_report(staged["report"], recording, plate, produced.activity, summary, shown)
-            sizes = {entry: entry_size(folder.staging / entry) or 0 for entry in folder.entries}
-            small = thumbnail(plate.image, metadata.pixel_aspect)
-            folder.stage_manifest(Manifest(self.source, digest, settings, sizes, summary, small))
-        return summary
+    def complete(
+        self, output: Path, earlier: Manifest, executor: Executor | None = None, split: float | None = None
+    ) -> None:
+        """Write what is missing from the finished results of this same run, and touch nothing else."""
+        folder = RunFolder(
+            output, self.missing(output, earlier), png_files(self.recording), only_missing=True
+        )
+        with publishing([folder], self.run.job.inputs(self.recording), overwrite=False):
+            self._stage(folder, executor, split, earlier.summary)
+            folder.stage_manifest(earlier)
+
+    def _stage(
+        self,
+        folder: RunFolder,
+        executor: Executor | None,
+        split: float | None,
+        summary: Summary | None = None,
+    ) -> Manifest:
+        job, recording = self.run.job, self.recording
+        staged = {
+            name: folder.entries[entry].staged for name, entry in ENTRIES.items() if entry in folder.entries
+        }
+        digest, settings = self.input_digest(), self.run.described()
+        find_plate = partial(job.find_plate, self.learn_from)
+        plate = result_of(executor.submit(find_plate)) if executor else find_plate()
+        kinds = _PER_FRAME | ({"coco": COCO_POLYGONS} if "coco_polygons" in self.run.outputs else {})
+        per_frame = {staged[name]: kind for name, kind in kinds.items() if name in staged}
+        activity = None
+        if summary is None or per_frame or "report" in staged:
+            production = Production(job, recording, plate, per_frame, gather_activity="report" in staged)
+            spread = (
+                None if executor is None else Spread(executor, self.stretches(split), folder.staged.parent)
+            )
+            produced = production.produce(spread)
+            activity = produced.activity
+            summary = summary or production.summary(
+                produced, [folder.shown / name for name in folder.entries]
+            )
+
+        metadata = job.plate_metadata(plate, self.learn_from)
+        for name in {"plate", "exact_plate"}.intersection(staged):
+            staged[name].write_bytes(
+                encode_picture(plate.image, picture_format(Path(ENTRIES[name])), metadata)
+            )
+        if "confidence" in staged:
+            save_confidence(staged["confidence"], "PNG", plate, recording)
+        if activity:
+            shown = {
+                "input": recording.name,
+                **settings,
+                "device": job.device,
+                "version": version("cleanplate"),
+            }
+            write_report(staged["report"], recording, plate, activity, summary, shown)
+        return Manifest(self.source, digest, settings, {}, summary, thumbnail(plate.image, metadata))

@@ -5,14 +5,15 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
-from cleanplate.compute import thread_count
+from cleanplate.compute import open_device, thread_count
 from cleanplate.errors import CleanplateError
 from cleanplate.media.address import live_address
 from cleanplate.media.files import PathLike
 from cleanplate.media.open import open_recording
 from cleanplate.media.recording import Frame
 from cleanplate.pipeline.given import PlateSource
-from cleanplate.pipeline.live import BackgroundSubtractor
+from cleanplate.pipeline.live import LiveSegmenter
+from cleanplate.subtract.options import MaskOptions
 from cleanplate.subtract.result import Result
 
 
@@ -33,19 +34,18 @@ def watch(
     """
     if give_up_after is not None and not give_up_after >= 0:
         raise CleanplateError(f"give_up_after must be 0 or more seconds, not {give_up_after}")
-    subtractor = BackgroundSubtractor(plate, device=device, threads=threads, **options)
+    fps = options.pop("fps", None)
+    segmenter = LiveSegmenter(plate, MaskOptions(**options), open_device(device, threads), fps)
     if (address := live_address(source)) is None:
-        return _results(subtractor, _replay(str(source), threads))
+        return _results(segmenter, _replay(str(source), threads))
     from cleanplate.media.stream import live_frames
 
-    return _results(subtractor, live_frames(address, give_up_after, thread_count(threads)))
+    return _results(segmenter, live_frames(address, give_up_after, thread_count(threads)))
 
 
-def _results(
-    subtractor: BackgroundSubtractor, frames: Generator[Frame, None, None]
-) -> Generator[Result, None, None]:
+def _results(segmenter: LiveSegmenter, frames: Generator[Frame, None, None]) -> Generator[Result, None, None]:
     with closing(frames):
-        yield from map(subtractor.process, frames)
+        yield from map(segmenter.process, frames)
 
 
 def _replay(path: str, threads: int | None) -> Generator[Frame, None, None]:

@@ -2,17 +2,15 @@
 
 import itertools
 import logging
-import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from cleanplate.errors import CleanplateError
+from cleanplate.pipeline.worker_process import WorkerProcess
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 10
@@ -20,65 +18,41 @@ _log = logging.getLogger("cleanplate")
 
 
 class LocalWorkers(ThreadPoolExecutor):
-    """Each thread drives a process of its own, so that one that is killed takes only its own task along.
-
-    The processes are loky's: they are not forked, and yet a script needs no `__main__` guard.
-    """
+    """Each thread drives a process of its own, so that one that is killed takes only its own task along."""
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self._own = threading.local()
         self._started = itertools.count()
-        self._processes: list[Any] = []
-        self._lifeline, self._held_end = Pipe(duplex=False)
+        self._processes: list[WorkerProcess] = []
+        self._stopping = False
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        return super().submit(lambda: self._call(fn, *args, **kwargs))
+        return super().submit(self._call, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         super().shutdown(wait=False, cancel_futures=cancel_futures)
         if cancel_futures:
-            self._held_end.close()
+            self._stopping = True
+            for process in self._processes:
+                process.kill()
         super().shutdown()
         for process in self._processes:
-            process.shutdown()
-        self._held_end.close()
-        self._lifeline.close()
+            process.close()
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.shutdown(cancel_futures=kind is not None)
 
-    def _call(self, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-        import loky
-
-        if getattr(self._own, "process", None) is None:
+    def _call(self, task: Callable[[], T]) -> T:
+        process: WorkerProcess | None = getattr(self._own, "process", None)
+        if process is None or not process.is_alive():
             # One worker is enough to say that they are compiling.
             speaks = _log.isEnabledFor(logging.INFO) and next(self._started) == 0
-            self._own.process = loky.ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(self._lifeline, speaks)
-            )
-            self._processes.append(self._own.process)
-        try:
-            future: Future[T] = self._own.process.submit(function, *args, **kwargs)
-            return future.result()
-        except loky.BrokenProcessPool:
-            self._own.process = None
-            raise CleanplateError("its worker process was killed, perhaps for lack of memory") from None
-
-
-def _serve(lifeline: Connection, speaks: bool) -> None:
-    """End this worker when its parent lets go of the pipe, which it also does by being killed."""
-
-    def wait() -> None:
-        with suppress(EOFError):
-            lifeline.recv()
-        os._exit(1)
-
-    if speaks:
-        _log.addHandler(logging.StreamHandler())
-        _log.setLevel(logging.INFO)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    threading.Thread(target=wait, daemon=True).start()
+            self._processes.append(process := WorkerProcess(speaks))
+            self._own.process = process
+        if self._stopping:
+            process.kill()
+        return process.call(task)
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cleanplate.errors import CleanplateError
-from cleanplate.export.coco import COCO
+from cleanplate.export.coco import COCO, COCO_POLYGONS
 from cleanplate.export.cutout import CUTOUT_FILES, CUTOUT_FOLDER
 from cleanplate.export.masks import MASK_FILES, MASK_FOLDER, PROBABILITIES
 from cleanplate.export.pictures import (
@@ -25,6 +25,15 @@ from cleanplate.media.recording import Recording
 from cleanplate.pipeline.job import Job, unsure_share
 from cleanplate.pipeline.produce import Production
 from cleanplate.plate.result import Plate
+
+
+class _Asked(NamedTuple):
+    path: Path
+    output: Output
+    is_folder: bool
+
+    def target(self, recording: Recording) -> Target:
+        return PictureFolder(self.path, self.output.files(recording)) if self.is_folder else File(self.path)
 
 
 def write_plate(
@@ -65,23 +74,26 @@ def write_masks(
     objects: PathLike | None = None,
     mot: PathLike | None = None,
     coco: PathLike | None = None,
+    coco_polygons: bool = False,
     probability: PathLike | None = None,
     confidence: PathLike | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Summary:
     """Write a mask for each frame to a folder, a .mkv or a .tif. `settings` are a `Job`'s."""
-    outputs = _by_suffix(output, MASK_FOLDER, MASK_FILES)
-    tables = ((objects, OBJECTS_CSV), (mot, MOT), (coco, COCO))
-    outputs |= {File(path): kind for path, kind in tables if path is not None}
+    if coco_polygons and coco is None:
+        raise CleanplateError("polygons are a form of the COCO file, so name one with --coco")
+    outputs = [_by_suffix(output, MASK_FOLDER, MASK_FILES)]
+    tables = ((objects, OBJECTS_CSV), (mot, MOT), (coco, COCO_POLYGONS if coco_polygons else COCO))
+    outputs += [_Asked(Path(path), kind, is_folder=False) for path, kind in tables if path is not None]
     if probability is not None:
-        outputs |= _by_suffix(probability, PROBABILITIES, {})
+        outputs.append(_by_suffix(probability, PROBABILITIES, {}))
     return _write_frames(source, outputs, confidence, overwrite, Job(**settings))
 
 
 def write_cutout(source: Source, output: PathLike, *, overwrite: bool = False, **settings: Any) -> Summary:
     """Write the foreground with soft alpha to a folder, a .mov or a .webm. `settings` are a `Job`'s."""
-    outputs = _by_suffix(output, CUTOUT_FOLDER, CUTOUT_FILES)
+    outputs = [_by_suffix(output, CUTOUT_FOLDER, CUTOUT_FILES)]
     return _write_frames(source, outputs, None, overwrite, Job(**settings))
 
 
@@ -97,22 +109,23 @@ def _confidence_file(path: PathLike | None, job: Job) -> list[File]:
     return [File(path)]
 
 
-def _by_suffix(output: PathLike, folder: Output, formats: Mapping[str, Output]) -> dict[Target, Output]:
+def _by_suffix(output: PathLike, folder: Output, formats: Mapping[str, Output]) -> _Asked:
     path = Path(output)
     if not path.is_dir():
         if files.suffix(path) in formats:
-            return {File(path): formats[files.suffix(path)]}
-        if files.suffix(path) in files.VIDEOS | files.STILLS | {".csv", ".json", ".npy", ".zip"}:
+            return _Asked(path, formats[files.suffix(path)], is_folder=False)
+        if files.suffix(path) in files.MEDIA | {".csv", ".json", ".npy", ".zip"}:
             choices = " or ".join(["a folder", *formats])
             raise CleanplateError(f"cannot write {path}: this output is {choices}, not {path.suffix}")
-    return {PictureFolder(path): folder}
+    return _Asked(path, folder, is_folder=True)
 
 
 def _write_frames(
-    source: Source, outputs: Mapping[Target, Output], confidence: PathLike | None, overwrite: bool, job: Job
+    source: Source, asked: list[_Asked], confidence: PathLike | None, overwrite: bool, job: Job
 ) -> Summary:
     extra = _confidence_file(confidence, job)
     recording, learn_from = job.open(source)
+    outputs = {it.target(recording): it.output for it in asked}
     targets = [*outputs, *extra]
     with publishing(targets, job.inputs(recording), overwrite):
         plate = job.find_plate(learn_from)

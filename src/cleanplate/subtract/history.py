@@ -32,13 +32,13 @@ class History:
     """Frames on the working grid, spread evenly over the last `span` seconds or more."""
 
     def __init__(self, span: float) -> None:
-        self.seen, self._span, self._stride = 0, span, 1
+        self.seen, self.span, self._stride = 0, span, 1
         self._kept: list[tuple[float, Array]] = []
 
     def add(self, device: Device, image: Array, time: float) -> None:
         if self.seen % self._stride == 0:
             self._kept.append((time, _shrink(device, image)))
-            if len(self._kept) > _CAPACITY and time - self._kept[1][0] >= self._span:
+            if len(self._kept) > _CAPACITY and time - self._kept[1][0] >= self.span:
                 del self._kept[0]
             elif len(self._kept) > _CAPACITY:
                 self._kept, self._stride = self._kept[::-2][::-1], 2 * self._stride

@@ -6,14 +6,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-import numpy as np
-
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
 from cleanplate.media.files import RAW, PathLike, check_file, suffix
 from cleanplate.media.limits import check_frame_size
 from cleanplate.media.orientation import turn_upright
-from cleanplate.media.pixels import as_mask, standardise
+from cleanplate.media.painted import painted_region
+from cleanplate.media.pixels import standardise
 from cleanplate.media.reader import DamagedError
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills.still import Format, Still
@@ -28,11 +27,12 @@ def read_image(path: PathLike) -> Array:
 
 
 def read_mask(path: PathLike) -> Array:
-    """bool, (height, width): a picture's bright part, or if some of it is transparent, its opaque part."""
-    image = np.atleast_3d(decode(_only_still(Path(path))))
-    if image.shape[2] in (2, 4) and image[..., -1].min() < image[..., -1].max():
-        image = image[..., -1]
-    return as_mask(standardise(image, path))
+    """bool, (height, width): the region that is painted in a picture."""
+    return painted_region(decode(_only_still(Path(path))), path)
+
+
+def read_profile(path: PathLike) -> bytes | None:
+    return metadata(_only_still(Path(path))).icc_profile
 
 
 def inspect(path: Path, notes: list[str]) -> list[Still]:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from cleanplate.arrays import Array
+from cleanplate.media.colour import CodePoints
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills import exif
 from cleanplate.media.stills.still import Still, import_extra
+from cleanplate.media.stills.tagging import still_metadata
 
 
 def inspect(path: Path, notes: list[str]) -> list[Still]:
@@ -25,7 +27,11 @@ def decode(still: Still) -> Array:
 
 def metadata(still: Still) -> Metadata:
     info = _open(still.path).info
-    return Metadata(info.get("icc_profile"), exif.inherited(exif.parse(info.get("exif"))))
+    nclx = info.get("nclx_profile")
+    stated = CodePoints(nclx["color_primaries"], nclx["transfer_characteristics"]) if nclx else None
+    return still_metadata(
+        exif.parse(info.get("exif")), info.get("icc_profile"), stated, grey=still.shape[2] < 3
+    )
 
 
 def _open(path: Path) -> Any:

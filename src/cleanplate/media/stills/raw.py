@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cleanplate.arrays import Array
+from cleanplate.media.colour import SRGB, named_profile, profile_of_code_points
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills import exif
 from cleanplate.media.stills.still import Still, import_extra
@@ -31,6 +32,7 @@ def decode(still: Still) -> Array:
             no_auto_bright=True,
             adjust_maximum_thr=0,
             use_camera_wb=True,
+            output_color=import_extra("rawpy", "rawpy", still.path).ColorSpace.sRGB,
             gamma=_SRGB_CURVE,
             user_flip=0,
         )
@@ -38,7 +40,9 @@ def decode(still: Still) -> Array:
 
 
 def metadata(still: Still) -> Metadata:
-    return Metadata(exif=exif.inherited(exif.of_tiff(still.path)))
+    # The camera's own colour space applies only to its JPEGs.
+    profile = profile_of_code_points(SRGB, grey=True) if still.shape[2] == 1 else named_profile("srgb")
+    return Metadata(profile, exif.inherited(exif.of_tiff(still.path), now_srgb=True))
 
 
 def _open(path: Path) -> Any:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,36 +14,66 @@ from cleanplate.errors import CleanplateError
 from cleanplate.media.limits import check_frame_count
 from cleanplate.media.orientation import upright_shape
 from cleanplate.media.pixels import conform, describe, standard_dtype, standard_shape, standardise
+from cleanplate.media.planes import Plane, choose
 from cleanplate.media.reader import DamagedError, IndependentFrames, Pictures
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills import files
 from cleanplate.media.stills.still import Still
+from cleanplate.media.stills.times import time_stills
 from cleanplate.progress import track
+
+_File = tuple[Path, Sequence[Still | DamagedError]]
 
 
 class Stills(IndependentFrames):
     """Every header is read at once, so that a mismatch stops the job before it has written anything."""
 
-    def __init__(self, paths: Sequence[Path], name: str) -> None:
+    def __init__(self, paths: Sequence[Path], name: str, plane: Plane) -> None:
         super().__init__(name, paths)
         check_frame_count(len(paths), name)
+        by_file = self._without_stray_stacks(
+            [(path, self._inspect(path)) for path in track(paths, "Reading headers", len(paths))]
+        )
+        check_frame_count(sum(len(stills) for _, stills in by_file), name)
         # A damaged file keeps its place, so that the others keep their numbers.
-        self._stills: list[Still | DamagedError] = []
-        for path in track(paths, "Reading headers", len(paths)):
-            try:
-                self._stills += files.inspect(path, self.notes)
-            except DamagedError as error:
-                self._stills.append(error.with_traceback(None))
-                self.note_damage(error)
-        self.length = len(self._stills)
-        check_frame_count(self.length, name)
+        self._stills = [still for _, stills in by_file for still in stills]
         if not self._sound():
             raise DamagedError(str(self._stills[0]))
+        self._choose(plane)
+        self._files = [path for path, stills in by_file for still in stills if _is_in(still, plane)]
+        self.length = len(self._stills)
         self._overrule_tilt_sensor()
         self._settle_form()
         self._settle_times()
-        self._one_to_a_file = self.length == len(paths)
-        self._stems_differ = len({path.stem.casefold() for path in paths}) == len(paths)
+        self._one_to_a_file = self.length == sum(
+            any(_is_in(it, plane) for it in stills) for _, stills in by_file
+        )
+        self._stems_differ = len({path.stem.casefold() for path in self._files}) == self.length
+
+    def _inspect(self, path: Path) -> Sequence[Still | DamagedError]:
+        try:
+            return files.inspect(path, self.notes)
+        except DamagedError as error:
+            self.note_damage(error)
+            return [error.with_traceback(None)]
+
+    def _without_stray_stacks(self, by_file: list[_File]) -> list[_File]:
+        """A stack among a greater number of single pictures was made from them."""
+        stacks = [path for path, stills in by_file if len(stills) > 1]
+        if 2 * len(stacks) >= len(by_file):
+            return by_file
+        self.note_ignored(stacks, "a stack among single pictures")
+        return [(path, stills) for path, stills in by_file if len(stills) == 1]
+
+    def _choose(self, plane: Plane) -> None:
+        sound = self._sound()
+        planes = [still.label.plane for still in sound]
+        # Colour pictures are no channels, though that is tifffile's label for any stack.
+        if all(still.shape[2] > 2 for still in sound) and len({it.channel for it in planes}) == len(sound):
+            planes = [it._replace(channel=0) for it in planes] if plane.channel is None else planes
+        if note := choose(planes, plane, self.name):
+            self.note(note)
+        self._stills = [still for still in self._stills if _is_in(still, plane)]
 
     def read(self, indices: Sequence[int], threads: int) -> Pictures:
         if self._one_to_a_file:
@@ -67,7 +96,7 @@ class Stills(IndependentFrames):
         number = super().frame_name(index)
         if not self._one_to_a_file:
             return number
-        return self.paths[index].stem if self._stems_differ else f"{number}_{self.paths[index].stem}"
+        return self._files[index].stem if self._stems_differ else f"{number}_{self._files[index].stem}"
 
     def metadata(self, index: int) -> Metadata:
         still = self._stills[index]
@@ -108,18 +137,18 @@ class Stills(IndependentFrames):
             self.shape, self.dtype = max(self.shape, shape, key=len), np.promote_types(self.dtype, dtype)
 
     def _settle_times(self) -> None:
-        known = {index: still.taken for index, still in enumerate(self._stills) if isinstance(still, Still)}
-        if None in known.values():
-            return
-        moments = np.array(list(known.values()))
-        if (np.diff(moments) < 0).any():
-            self.note(
-                f"the photos of {self.name} were not taken in the order of their names, so they get no times"
-            )
-            return
-        self.times = np.interp(range(self.length), list(known), moments - moments[0]).round(6)
-        if self.times[-1]:
-            self.frame_rate = (self.length - 1) / Fraction(str(self.times[-1]))
+        timing = time_stills(
+            [still if isinstance(still, Still) else None for still in self._stills], self.name
+        )
+        self.photos = timing.photos
+        if timing.moments is not None:
+            self.set_moments(timing.moments)
+        if timing.note:
+            self.note(timing.note)
+
+
+def _is_in(still: Still | DamagedError, plane: Plane) -> bool:
+    return isinstance(still, DamagedError) or plane.admits(still.label.plane)
 
 
 def _form(still: Still) -> tuple[tuple[int, ...], np.dtype[Any]]:

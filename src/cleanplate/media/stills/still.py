@@ -3,13 +3,27 @@
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
+from cleanplate.media.planes import FIRST_PLANE, Plane
 from cleanplate.media.recording import Metadata
+
+
+class Label(NamedTuple):
+    """What a scientific instrument says of one picture."""
+
+    plane: Plane = FIRST_PLANE
+    elapsed: float | None = None
+    """Seconds on its clock."""
+    interval: float | None = None
+    """Seconds to the next picture of this plane, as it was set."""
+
+
+UNLABELLED = Label()
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,9 +39,10 @@ class Still:
     orientation: int = 1
     """As in EXIF."""
     taken: float | None = None
-    """Seconds on the camera's clock."""
+    """Seconds on a photo camera's clock, which may count only whole ones."""
     place: int = 0
     """Where in its file the format finds it again."""
+    label: Label = UNLABELLED
 
 
 class Format(Protocol):

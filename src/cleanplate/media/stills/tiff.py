@@ -1,11 +1,10 @@
 """TIFF pictures and stacks, read a page at a time so that a stack may be larger than memory."""
 
 import logging
-import math
-import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from threading import get_ident
 
@@ -18,9 +17,12 @@ from cleanplate.errors import CleanplateError
 from cleanplate.media.limits import check_frame_count, check_frame_size
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills import exif
+from cleanplate.media.stills.labels import Labeller, scheme_of
 from cleanplate.media.stills.still import Still
+from cleanplate.media.stills.tagging import still_metadata
 
 _COLOUR_MODELS = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
+_PREVIEWS = 8  # At most so many follow a picture.
 
 # Damage is reported in our own words, so tifffile's need not fall through to stderr.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -30,14 +32,17 @@ def inspect(path: Path, notes: list[str]) -> list[Still]:
     """A still's `place` is its directory's offset, or minus its pixels' offset if it shares the first's."""
     with _open(path) as tiff:
         first = tiff.pages.first
-        promised = _promised_pages(tiff, path)
+        label, promised = scheme_of(tiff, path, notes)
         check_frame_count(promised, path)
         if promised > 1 and first.is_final and _is_one_block(tiff, promised):
             start, still = first.dataoffsets[0], _describe(first, path)
             whole = min(promised, (tiff.filehandle.size - start) // first.nbytes)
-            stills = [replace(still, place=-(start + page * first.nbytes)) for page in range(whole)]
+            stills = [
+                replace(still, place=-(start + page * first.nbytes), label=label(page, None))
+                for page in range(whole)
+            ]
         else:
-            stills = _walk_pages(tiff, path)
+            stills = _walk_pages(tiff, path, label)
         if len(stills) < promised:
             notes.append(f"{path} is damaged or cut off: it holds {len(stills)} of its {promised} frames")
         elif not promised and _pointer_at(tiff, tiff.pages.next_page_offset or 0):
@@ -50,6 +55,17 @@ def inspect(path: Path, notes: list[str]) -> list[Still]:
 def decode(still: Still) -> Array:
     with _open(still.path) as tiff:
         return _read_page(tiff, still)
+
+
+def is_stack(path: Path) -> bool:
+    """Whether it holds more than one picture, without reading every directory."""
+    with suppress(Exception), _open(path) as tiff:  # tifffile raises anything on damage.
+        later = (page.aspage() for page in islice(tiff.pages, 1, _PREVIEWS + 2))
+        return (
+            any(not (page.is_reduced or page.is_mask) for page in later)
+            or scheme_of(tiff, path, []).promised > 1
+        )
+    return False
 
 
 @contextmanager
@@ -77,7 +93,7 @@ def metadata(still: Still) -> Metadata:
         first = tiff.pages.first
         # Without a camera's tags, the description is a stack's layout, which would be false of a plate.
         is_photo = IFD.Exif in first.tags or Base.Make in first.tags
-        return Metadata(first.iccprofile, exif.inherited(exif.of_tiff(still.path)) if is_photo else None)
+        return still_metadata(exif.of_tiff(still.path) if is_photo else exif.parse(None), first.iccprofile)
 
 
 def _open(path: Path) -> TiffFile:
@@ -103,17 +119,17 @@ def _read_page(tiff: TiffFile, still: Still) -> Array:
     return pixels
 
 
-def _walk_pages(tiff: TiffFile, path: Path) -> list[Still]:
+def _walk_pages(tiff: TiffFile, path: Path, label: Labeller) -> list[Still]:
     """Every page but previews. One whose directory is damaged keeps its place, and fails when it is read."""
-    stills = [_describe(tiff.pages.first, path)]
+    stills = [replace(_describe(tiff.pages.first, path), label=label(0, tiff.pages.first))]
     for number in range(1, len(tiff.pages)):
         try:
             page = tiff.pages[number].aspage()
             if not (page.is_reduced or page.is_mask):
                 check_frame_size(page.imagewidth, page.imagelength, path)
-                stills.append(_describe(page, path))
+                stills.append(replace(_describe(page, path), label=label(number, page)))
         except Exception:  # tifffile raises anything on damage.
-            stills.append(replace(stills[0], place=tiff.filehandle.size))
+            stills.append(replace(stills[0], place=tiff.filehandle.size, label=label(number, None)))
     return stills
 
 
@@ -141,32 +157,6 @@ def _palette(page: TiffPage) -> Array | None:
     colours = page.colormap.T
     colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
     return colours[:, :1] if (colours == colours[:, :1]).all() else colours
-
-
-def _promised_pages(tiff: TiffFile, path: Path) -> int:
-    """The number of frames by the file's description, or 0. More than one axis of frames is refused."""
-    first = tiff.pages.first
-    if tiff.is_imagej:
-        described = tiff.imagej_metadata or {}
-        axes = [int(described.get(axis, 1)) for axis in ("frames", "slices", "channels")]
-        pages = int(described.get("images", 0))
-    elif tiff.is_ome:
-        # Other files of the set may hold some of the frames, so their number promises nothing of this one.
-        sizes = [re.search(rf'\bSize{axis}="(\d+)"', first.description) for axis in "TZC"]
-        axes, pages = [int(size[1]) if size else 1 for size in sizes], 0
-        axes[2] //= first.samplesperpixel
-    elif shape := re.match(r'\{"shape": \[([\d, ]+)\]', first.description):
-        axes = [int(size) for size in shape[1].split(",")]
-        pages = math.prod(axes) // first.size
-        axes = [size for size in axes if size > 1][: -sum(size > 1 for size in first.shape)]
-    else:
-        return 0
-    if sum(size > 1 for size in axes) > 1:
-        raise CleanplateError(
-            f"{path} is a hyperstack of {' × '.join(str(size) for size in axes if size > 1)} pictures: "
-            "save one channel and one slice of it, or an RGB stack"
-        )
-    return pages
 
 
 def _is_one_block(tiff: TiffFile, promised: int) -> bool:

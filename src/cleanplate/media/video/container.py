@@ -18,7 +18,7 @@ from cleanplate.media.reader import DamagedError
 # FFmpeg goes by content, and would also follow playlists, patterns and scripts to other files and hosts.
 _SELF_CONTAINED_FORMATS = (
     "apng,asf,av1,avi,cine,dhav,dv,flv,gif,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,"
-    "mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,ser,wtv,yuv4mpegpipe"
+    "mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,webp_anim,wtv,yuv4mpegpipe"
 )
 _ERRORS_IN_A_ROW = 100
 
@@ -30,7 +30,8 @@ def open_file(path: Path) -> tuple[InputContainer, VideoStream]:
             f"file:{path}",
             container_options={"format_whitelist": _SELF_CONTAINED_FORMATS, "protocol_whitelist": "file"},
             # Opening decodes a frame unless told not to, and its size has not been checked yet.
-            options={"codec_whitelist": "none"},
+            # FFmpeg would slow an animation's brief frames down, as browsers do.
+            options={"codec_whitelist": "none", "min_delay": "0"},
         )
     except av.FFmpegError:
         raise DamagedError(f"{path} {_why_unreadable(path)}") from None
@@ -51,7 +52,8 @@ def main_stream(container: InputContainer, name: object) -> VideoStream:
     films = [stream for stream in films if stream.cctx is not None]
     if not films:
         raise DamagedError(f"{name} is in a video codec that FFmpeg cannot decode")
-    film = max(films, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    # An animated AVIF also holds its first frame as a still.
+    film = max(films, key=lambda stream: (stream.cctx.width * stream.cctx.height, stream.frames > 1))
     if film.cctx.width and film.cctx.height:
         check_frame_size(film.cctx.width, film.cctx.height, name)
     film.cctx.options = {"max_pixels": str(MAX_PIXELS)}
@@ -73,9 +75,6 @@ def read_packets(container: InputContainer, stream: VideoStream) -> Iterator["av
             return
         except av.FFmpegError:
             errors += 1
-        except IndexError:
-            # PyAV raises this at the end of a file in which a new stream turned up after the header.
-            return
 
 
 def fraction(ratio: AVRational) -> Fraction:

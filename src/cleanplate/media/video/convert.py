@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.video import VideoFrame, VideoStream
-from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
+from cleanplate.media.colour import BT709, HLG, PQ, CodePoints, code_points, profile_of_code_points
 from cleanplate.media.limits import check_frame_size
 from cleanplate.media.orientation import SIDEWAYS, turn_upright, upright_shape
+from cleanplate.media.recording import Metadata
 from cleanplate.media.video.container import fraction
 
 # By the signs of the display matrix's upper left four.
@@ -37,9 +39,13 @@ class Layout(NamedTuple):
     deep: bool
     interlaced: bool
     orientation: int
-    hdr_curve: int | None
-    wide_gamut: bool
+    colour: CodePoints | None
+    icc_profile: bytes | None
     stored_aspect: Fraction
+
+    @property
+    def hdr(self) -> bool:
+        return not self.grey and self.colour is not None and self.colour.transfer in (PQ, HLG)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -48,11 +54,21 @@ class Layout(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.uint16 if self.deep else np.uint8)
+        return np.dtype(np.uint16 if self.deep or self.hdr else np.uint8)
 
     @property
     def pixel_aspect(self) -> Fraction:
         return 1 / self.stored_aspect if self.orientation in SIDEWAYS else self.stored_aspect
+
+    def metadata(self) -> Metadata:
+        if self.icc_profile:
+            return Metadata(self.icc_profile, pixel_aspect=self.pixel_aspect)
+        # Tone mapping leaves BT.709, which is what a picture without a profile is taken for.
+        if self.colour is None or self.colour == BT709 or self.hdr:
+            return Metadata(pixel_aspect=self.pixel_aspect)
+        return Metadata(
+            profile_of_code_points(self.colour, grey=self.grey), None, self.pixel_aspect, self.colour
+        )
 
 
 def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
@@ -69,16 +85,18 @@ def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
         orientation = _ORIENTATIONS.get(
             tuple(np.sign(matrix) * (np.abs(matrix) > np.abs(matrix).max() / 2)), 1
         )
-    hdr = not grey and frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    profile = frame.side_data.get("ICC_PROFILE")
+    # A mosaic has one sample to a pixel, whose bits FFmpeg shares out among the three colours.
+    samples = 1 if frame.format.is_bayer else len(components)
     return Layout(
         width=frame.width,
         height=frame.height,
         grey=grey,
-        deep=hdr or sum(part.bits for part in components) > 8 * len(components),
+        deep=sum(part.bits for part in components) > 8 * samples,
         interlaced=frame.interlaced_frame and min(frame.width, frame.height) >= 8,
         orientation=orientation,
-        hdr_curve=frame.color_trc if hdr else None,
-        wide_gamut=frame.color_primaries != ColorPrimaries.BT709,
+        colour=code_points(frame.color_primaries, frame.color_trc),
+        icc_profile=None if profile is None else bytes(profile),
         stored_aspect=fraction(stream.sample_aspect_ratio or stream.cctx.sample_aspect_ratio) or Fraction(1),
     )
 
@@ -88,7 +106,7 @@ class Converter:
 
     def __init__(self, layout: Layout, name: object) -> None:
         self._layout, self._name = layout, name
-        self._format = (("rgb24", "rgb48le"), ("gray", "gray16le"))[layout.grey][layout.deep]
+        self._format = (("rgb24", "rgb48le"), ("gray", "gray16le"))[layout.grey][layout.dtype == np.uint16]
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: VideoFrame) -> Array:
@@ -113,8 +131,8 @@ class Converter:
             ) from None
         # With nothing to convert, the pixels are still the decoder's, which predicts other frames from them.
         image = np.array(picture.to_ndarray(), order="C", copy=picture is frame or None)
-        if layout.hdr_curve is not None:
-            from cleanplate.media.video.hdr import tone_map
+        if layout.colour and layout.hdr:
+            from cleanplate.media.hdr import tone_map
 
-            tone_map(image, hlg=layout.hdr_curve == ColorTrc.ARIB_STD_B67, wide_gamut=layout.wide_gamut)
+            tone_map(image, layout.colour)
         return turn_upright(image, layout.orientation)

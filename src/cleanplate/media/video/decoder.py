@@ -30,6 +30,8 @@ class Decoder:
         self.blemished: set[int] = set()
         """Frames in which the codec painted over damage."""
         self.resized = False
+        self._first: av.Packet[VideoStream] | None = None
+        """The file's first packet, until the codec has seen it."""
         self._open()
 
     def close(self) -> None:
@@ -99,6 +101,9 @@ class Decoder:
         """Decode packets `first` to `last`. Given `wanted`, skip other frames that nothing depends on."""
         self._go_to(first)
         codec = self._stream.cctx
+        if first:
+            self._prime()
+        self._first = None
         codec.flush_buffers()
         skipping = wanted if codec.name in _SKIPPING_CODECS else None
         while self._position <= last and (packet := self._take()) is not None:
@@ -131,9 +136,14 @@ class Decoder:
         self._packets = read_packets(self._container, self._stream)
         self._position = 0
         self._held = next(self._packets, None)
-        # A palette comes with the first packet only.
-        if self._held is not None and self._held.has_sidedata("palette"):
-            self._send(self._held)
+        self._first = self._held
+
+    def _prime(self) -> None:
+        """Only the first packet holds a palette, or the encoder's version, whose bugs the codec mimics."""
+        first = self._first
+        if first is not None and (first.has_sidedata("palette") or not self._stream.cctx.codec.intra_only):
+            self._send(first)
+            self._send(None)
 
     def _take(self) -> "av.Packet[VideoStream] | None":
         packet, self._held = self._held or next(self._packets, None), None

@@ -52,7 +52,7 @@ class Video(Reader):
         self._damage: dict[str, set[int]] = {_LOST: set(), _BLEMISHED: set()}
 
     def metadata(self, index: int) -> Metadata:
-        return Metadata(pixel_aspect=self._parts[0].layout.pixel_aspect)
+        return self._parts[0].layout.metadata()
 
     def cheapen(self, picks: list[Pick], selected: range, phase: float) -> list[Pick]:
         keyframes, anchors = [], []

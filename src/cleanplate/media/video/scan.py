@@ -3,7 +3,7 @@
 import os
 from array import array
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,12 +15,13 @@ from av.video import VideoFrame, VideoStream
 
 from cleanplate.arrays import Array
 from cleanplate.media.limits import MAX_FRAMES, check_frame_count
-from cleanplate.media.reader import DamagedError
+from cleanplate.media.reader import DamagedError, mean_rate
+from cleanplate.media.video.clocks import ANIMATIONS, cine_moments, has_no_delays
 from cleanplate.media.video.container import fraction, open_file, read_packets
 from cleanplate.media.video.convert import Layout, layout_of
 from cleanplate.media.video.index import NO_STAMP, PACKET, FrameIndex, index_frames
 
-_USUAL_RATE = Fraction(25)
+_USUAL_RATE, _BROWSER_RATE = Fraction(25), Fraction(10)
 _VP8_SHOW_FRAME = 0x10
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -39,18 +40,25 @@ class VideoFile:
 def scan(path: Path) -> VideoFile:
     container, stream = open_file(path)
     with container:
-        packets, first = _list_packets(container, stream, path)
+        packets, first, silent = _list_packets(container, stream, path)
         layout = layout_of(first, stream, path)
         codec, tick = stream.cctx, fraction(stream.time_base) or Fraction(1)
         rates = [
             fraction(rate) for rate in (stream.average_rate, stream.guessed_rate, codec.framerate) if rate
         ]
         notes = []
-        if Flags.no_timestamps in Flags(container.format.flags) or container.format.name == "jpeg_pipe":
+        kind = container.format.name
+        steady_animation = kind in ANIMATIONS and len(np.unique(packets["duration"])) == 1
+        if (
+            Flags.no_timestamps in Flags(container.format.flags)
+            or kind == "jpeg_pipe"
+            or (steady_animation and has_no_delays(path))
+        ):
             packets["pts"] = packets["dts"] = NO_STAMP
-            rates = [fraction(codec.framerate) or _USUAL_RATE]
+            packets["duration"] *= kind not in ANIMATIONS
+            rates = [_BROWSER_RATE if kind in ANIMATIONS else fraction(codec.framerate) or _USUAL_RATE]
             notes.append(f"{path} has no timestamps: its times assume {float(rates[0]):g} frames a second")
-        if container.format.name == "avi":
+        if kind == "avi":
             _restamp_avi(packets)
         if codec.name == "mpeg4":
             packets["key"] &= packets["size"] > _LARGEST_PLACEHOLDER
@@ -58,6 +66,9 @@ def scan(path: Path) -> VideoFile:
             _mark_second_fields(packets, float(1 / (codec.framerate * tick)))
         cut_off = bool(packets["corrupt"][-1]) and first.pts != len(packets) - 1
         packets["hidden"][-1] |= cut_off
+        leading = 0
+        if codec.has_b_frames:
+            leading = _hide_leading_pictures(packets, first.pts or 0, silent, stamps_tell=kind != "avi")
         if orphans := _hide_orphans(packets, first.pts or 0):
             notes.append(
                 f"{path} starts between keyframes: {orphans} frames before its frame 0 cannot be decoded"
@@ -67,19 +78,27 @@ def scan(path: Path) -> VideoFile:
         index = index_frames(
             packets[: len(packets) - cut_off], tick, rates or [_USUAL_RATE], codec.has_b_frames
         )
+        if kind == "cine":
+            index = _retimed(index, cine_moments(path))
         start = max(int(packets["pts"][index.last_packets[0]]), 0)
         notes += _losses(
             path,
             index,
-            _promised_seconds(container, stream, start),
-            cut_off or _ends_early(path, container.format.name),
+            _promised_seconds(container, stream, start) - float(leading / index.rate),
+            cut_off or _ends_early(path, kind),
         )
+        # An animation's editor joins equal frames into one that lasts longer.
+        notes += [] if kind in ANIMATIONS else _gaps(path, index)
     return VideoFile(path, layout, index, notes)
 
 
-def _list_packets(container: InputContainer, stream: VideoStream, path: Path) -> tuple[Array, VideoFrame]:
-    """The table of packets, and the first frame that decodes, with its packet's number as its pts."""
-    table, frames = array("q"), list[VideoFrame]()
+def _list_packets(
+    container: InputContainer, stream: VideoStream, path: Path
+) -> tuple[Array, VideoFrame, set[int]]:
+    """The table of packets; the first frame that decodes, with its packet's number as its pts; and the
+    packets that the codec took until then without a complaint, and made no frame of.
+    """
+    table, frames, taken = array("q"), list[VideoFrame](), set[int]()
     vp8 = stream.cctx.name == "vp8"
     stream.cctx.thread_count = 1
     for number, packet in enumerate(read_packets(container, stream)):
@@ -102,11 +121,12 @@ def _list_packets(container: InputContainer, stream: VideoStream, path: Path) ->
             packet.pts = number
             with suppress(av.FFmpegError):
                 frames = stream.decode(packet)
+                taken.add(number)
     with suppress(av.FFmpegError):
-        frames = frames or stream.decode(None)
+        frames += stream.decode(None)
     if not frames or not table:
         raise DamagedError(f"{path} is damaged or empty: none of its frames can be decoded")
-    return np.frombuffer(table, PACKET), frames[0]
+    return np.frombuffer(table, PACKET), frames[0], taken.difference(frame.pts for frame in frames)
 
 
 def _restamp_avi(packets: Array) -> None:
@@ -131,16 +151,36 @@ def _mark_second_fields(packets: Array, ticks_per_frame: float) -> None:
     packets["hidden"] |= packets["second_field"]
 
 
+def _retimed(index: FrameIndex, moments: Array | None) -> FrameIndex:
+    count = len(index.times)
+    if moments is None or len(moments) < count or count < 2 or not (np.diff(moments) > 0).all():
+        return index
+    times = moments[:count].round(9)
+    rate = mean_rate(times) or index.rate
+    return replace(index, times=times, rate=rate, duration=float(times[-1] + 1 / rate))
+
+
+def _hide_leading_pictures(packets: Array, first: int, silent: set[int], *, stamps_tell: bool) -> int:
+    """In a file cut at an open group, some frames after the first keyframe belong before it, and lean on
+    frames that were cut away. Players show none of them, and the file is whole. Returns their number.
+    """
+    stamps, count = packets["pts"], 0
+    for number in range(first + 1, len(packets)):
+        if packets["second_field"][number]:
+            continue
+        if number not in silent or (stamps_tell and NO_STAMP != stamps[first] < stamps[number]):
+            break
+        count += 1
+        packets["hidden"][number] = True
+        if not stamps_tell:  # They are in the order of decoding, so the keyframe's turn comes after these.
+            packets["pts"][first], packets["dts"][first] = stamps[number], packets["dts"][number]
+    return count
+
+
 def _hide_orphans(packets: Array, first_decoded: int) -> int:
     """A stream that was joined midway begins with frames that lean on others from before the file."""
     first_key = int(np.argmax(packets["key"]))
     orphan = np.arange(len(packets)) < min(first_key, first_decoded)
-    if first_decoded == first_key:
-        following = slice(
-            first_key, first_key + 1 + int(np.argmax(np.append(packets["key"][first_key + 1 :], 1)))
-        )
-        stamps = packets["pts"][following]
-        orphan[following] = (stamps < stamps[0]) & (stamps != NO_STAMP)
     lost = int((orphan & (packets["hidden"] == 0)).sum())
     packets["hidden"] |= orphan
     return lost
@@ -184,6 +224,13 @@ def _losses(path: Path, index: FrameIndex, promised: float, cut_off: bool) -> li
         notes.append(f"{path} is cut off, or its header is wrong: {ending} of {promised:.2f} s")
     elif cut_off:
         notes.append(f"{path} is cut off: {ending}")
+    return notes
+
+
+def _gaps(path: Path, index: FrameIndex) -> list[str]:
+    notes = []
+    steps = np.diff(index.times, append=index.duration)
+    usual = float(np.median(steps))
     # Only in a steady film is a long step a loss rather than a variable frame rate.
     # Nor is it at the very end, where trimming without re-encoding drops a B-frame or two.
     gaps = np.flatnonzero(steps[:-4] > 1.75 * usual)

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from cleanplate.arrays import Array
-from cleanplate.compute import compiled
+from cleanplate.compute import compiled, inline
+from cleanplate.media.colour import BT709, GAMUTS, HLG, CodePoints
 
 _WHITE_NITS = 203
 _HLG_PEAK_NITS = 1000
@@ -13,13 +14,27 @@ _DISPLAY_GAMMA = 2.4
 # Light up to this share of white is kept as it is; all above is rolled off into the rest.
 _KNEE = 0.6
 _STEPS = 65535
-_BT2020_TO_709 = ((1.6605, -0.5876, -0.0728), (-0.1246, 1.1329, -0.0083), (-0.0182, -0.1006, 1.1187))
 
 
-def tone_map(image: Array, *, hlg: bool, wide_gamut: bool) -> None:
+def tone_map(image: Array, colour: CodePoints) -> None:
     """Change uint16 RGB in place. The curve is fixed, so that one light is one level in every frame."""
-    gamut = np.array(_BT2020_TO_709 if wide_gamut else np.eye(3), np.float32)
-    _map_pixels(image.reshape(-1, 3), *_tables(hlg), gamut)
+    gamut = np.linalg.solve(GAMUTS[BT709.primaries].to_xyz(), GAMUTS[colour.primaries].to_xyz())
+    _map_pixels(image.reshape(-1, 3), *_tables(colour.transfer == HLG), gamut.astype(np.float32, order="C"))
+
+
+def grey_light(signal: Array, *, hlg: bool) -> Array:
+    """The light, from 0 to 1, that `tone_map` gives to greys."""
+    light, gain, _ = _tables(hlg)
+    relative = light[np.rint(_STEPS * signal).astype(int)]
+    return np.array(
+        [value * _dimming(value) for value in relative * gain[np.rint(_STEPS * relative).astype(int)]]
+    )
+
+
+@inline
+def _dimming(light: float) -> float:
+    over = light - _KNEE
+    return (_KNEE + (1 - _KNEE) * over / (over + 1 - _KNEE)) / light if over > 0 else 1.0
 
 
 @cache
@@ -48,7 +63,6 @@ def _map_pixels(pixels: Array, light: Array, gain: Array, signal: Array, gamut: 
             scale * (gamut[2, 0] * r + gamut[2, 1] * g + gamut[2, 2] * b),
         )
         # All three channels are dimmed alike, which keeps the hue of highlights.
-        over = max(rgb[0], rgb[1], rgb[2]) - _KNEE
-        dim = (_KNEE + (1 - _KNEE) * over / (over + 1 - _KNEE)) / (over + _KNEE) if over > 0 else 1.0
+        dim = _dimming(max(rgb[0], rgb[1], rgb[2]))
         for channel in range(3):
             pixels[i, channel] = signal[int(_STEPS * np.sqrt(max(rgb[channel] * dim, 0.0)))]

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numba.cuda
 import numpy as np
 
-from cleanplate.compute import device
+from cleanplate.compute import choice
 
 
 class Driver:
@@ -65,7 +65,7 @@ class Driver:
 def on_host(value):
     assert not isinstance(value, np.ndarray), "a kernel was given an array in host memory"
     if isinstance(value, tuple):
-        return tuple(map(on_host, value))
+        return getattr(value, "_make", tuple)(map(on_host, value))
     if hasattr(value, "__cuda_array_interface__"):
         return np.asarray(SimpleNamespace(__array_interface__=value.__cuda_array_interface__))
     return value
@@ -81,7 +81,7 @@ def install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(driver=driver))
     monkeypatch.setattr(numba.cuda, "stream", lambda: type("Stream", (), {"handle": 0})())
     monkeypatch.setattr(numba.cuda, "pinned_array", np.empty)
-    monkeypatch.setattr(device, "_missing_for_cuda", lambda: None)
+    monkeypatch.setattr(choice, "_missing_for_cuda", lambda: None)
     for name in ("cuda", "cuda_memory"):
         monkeypatch.setattr(import_module(f"cleanplate.compute.{name}"), "driver", driver)
     monkeypatch.setattr("cleanplate.compute.cuda.prepare_launch", prepare_launch)

@@ -19,8 +19,14 @@ on_cpu, differences = Cpu.run, {}
 
 def copied(value):
     if isinstance(value, tuple):
-        return tuple(map(copied, value))
+        return getattr(value, "_make", tuple)(map(copied, value))
     return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def arrays(value):
+    if isinstance(value, tuple):
+        return [array for part in value for array in arrays(part)]
+    return [value] if isinstance(value, np.ndarray) else []
 
 
 def count_apart(a, b):
@@ -40,7 +46,7 @@ def on_both(device, kernel, extent, *args):
     )
     on_cpu(device, kernel, corner, *expected)
     on_cuda(kernel)[(2, 2, 1), 2](*corner, simulated)
-    pairs = [(a, b) for a, b in zip(expected, simulated, strict=True) if isinstance(a, np.ndarray)]
+    pairs = zip(arrays(expected), arrays(simulated), strict=True)
     differences[kernel.name] = sum(count_apart(a, b) for a, b in pairs)
     return on_cpu(device, kernel, extent, *args)
 

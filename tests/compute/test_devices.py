@@ -59,18 +59,27 @@ def test_ordered_map_is_lazy_and_leaves_no_threads():
 
 KERNEL = """
 import logging, numpy as np
-from cleanplate.compute import kernel, open_device
+from cleanplate.compute import compiled, kernel, open_device
 from helper import value
+from constants import STEP
 logging.basicConfig(level=logging.INFO)
 def fill(n, y, xs, out):
-    out[0] = value()
+    out[0] = value() + STEP
+@compiled
+def inner():
+    return value() + STEP
+@compiled
+def outer():
+    return inner()
 out = np.zeros(1)
 open_device("cpu").run(kernel(fill), (1, 1, 1), out)
+assert outer() == out[0]
 print(out[0])
 """
 
 
-def run_kernel(folder, value, **environment):
+def run_kernel(folder, value, step=0, **environment):
+    (folder / "constants.py").write_text(f"STEP = {step}\n")
     helper = f"from cleanplate.compute import inline\n@inline\ndef value():\n    return {value}\n"
     (folder / "helper.py").write_text(helper)
     (folder / "main.py").write_text(KERNEL)
@@ -78,9 +87,10 @@ def run_kernel(folder, value, **environment):
     return float(done.stdout), "Compiling" in done.stderr
 
 
-def test_compiling_is_announced_cached_and_redone_when_a_callee_changes(tmp_path):
-    runs = [run_kernel(tmp_path, value, NUMBA_CACHE_DIR=str(tmp_path / "cache")) for value in (1, 1, 2)]
-    assert runs == [(1, True), (1, False), (2, True)]
+def test_compiling_is_announced_cached_and_redone_when_a_callee_or_a_constant_changes(tmp_path):
+    edits = [(1, 0), (1, 0), (2, 0), (2, 5)]
+    runs = [run_kernel(tmp_path, *edit, NUMBA_CACHE_DIR=str(tmp_path / "cache")) for edit in edits]
+    assert runs == [(1, True), (1, False), (2, True), (7, True)]
 
 
 def test_no_writable_cache_folder(tmp_path):
@@ -189,7 +199,7 @@ def test_auto_passes_over_a_gpu_that_is_too_old(monkeypatch, driver, capability,
         gpus=[SimpleNamespace(compute_capability=capability)],
         cudadrv=SimpleNamespace(driver=SimpleNamespace(get_version=lambda: driver)),
     )
-    monkeypatch.setattr("cleanplate.compute.device.find_spec", lambda name: name)
+    monkeypatch.setattr("cleanplate.compute.choice.find_spec", lambda name: name)
     monkeypatch.setattr("numba.cuda", old, raising=False)
     assert open_device("auto", pixels=10**12).name == "cpu"
     with pytest.raises(ValueError, match=cause):

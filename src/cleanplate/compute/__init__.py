@@ -1,6 +1,7 @@
 """Kernels written once, and the devices that run them."""
 
-from cleanplate.compute.device import Device, Scratch, open_device
+from cleanplate.compute.choice import open_device
+from cleanplate.compute.device import Device, Scratch
 from cleanplate.compute.kernels import Columns, Kernel, bounds, clamp, compiled, inline, kernel, own_row
 from cleanplate.compute.threads import ordered_map, thread_count
 

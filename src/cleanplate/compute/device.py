@@ -1,8 +1,7 @@
-"""What the numerical stages need from a processor, and the choice of one."""
+"""What the numerical stages need from a processor."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
-from importlib.util import find_spec
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,15 +9,9 @@ from numpy.typing import DTypeLike
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute.kernels import Kernel
-from cleanplate.errors import CleanplateError
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-# About 2,000 frames of 1080p, over which a GPU wins back the seconds that starting it takes.
-_GPU_PIXELS = 4_000_000_000
-# CUDA 13 dropped every GPU before Turing. Numba reports those as available, and fails when it compiles.
-_OLDEST_DRIVER, _OLDEST_GPU = (13, 0), (7, 5)
 
 
 class Scratch(NamedTuple):
@@ -83,33 +76,3 @@ class Device(ABC):
     @abstractmethod
     def free_bytes(self) -> float:
         """How much a job may allocate here before it has to be split."""
-
-
-def open_device(name: str = "auto", threads: int | None = None, *, pixels: int = 0) -> Device:
-    """The device called `name`. For "auto", `pixels` is the job's size: frames × height × width."""
-    from cleanplate.compute.cpu import Cpu
-
-    if name not in ("auto", "cpu", "cuda"):
-        raise CleanplateError(f"unknown device {name!r}; choose auto, cpu or cuda")
-    if name == "cuda" or (name == "auto" and pixels > _GPU_PIXELS):
-        if not (missing := _missing_for_cuda()):
-            from cleanplate.compute.cuda import Cuda
-
-            return Cuda(threads)
-        if name == "cuda":
-            raise CleanplateError(f"the cuda device needs {missing}")
-    return Cpu(threads)
-
-
-def _missing_for_cuda() -> str | None:
-    if find_spec("numba_cuda") is None:
-        return 'the gpu extra: pip install "numba-cuda[cu13]<0.31" "numpy<2.5"'
-    from numba import cuda
-
-    if not cuda.is_available():
-        return "an NVIDIA GPU with a driver for CUDA 13, and none was found"
-    if (version := cuda.cudadrv.driver.get_version()) < _OLDEST_DRIVER:
-        return "an NVIDIA driver for CUDA 13, and this one is for CUDA {}.{}".format(*version)
-    if (capability := cuda.gpus[0].compute_capability) < _OLDEST_GPU:
-        return "a GPU of compute capability 7.5 or more, and this one has {}.{}".format(*capability)
-    return None

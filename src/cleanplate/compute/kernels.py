@@ -16,13 +16,15 @@ import hashlib
 import inspect
 import logging
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
+from numbers import Number
 from pathlib import Path
+from types import CodeType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import compiler, event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from cleanplate.arrays import DeviceArray
 
@@ -42,7 +44,25 @@ def inline(function: Function) -> Function:
 
 def compiled(function: Function) -> Function:
     """Compile sequential code that only ever runs on the host. It releases the GIL."""
-    return cast(Function, cached(numba.njit, function, nogil=True, error_model="numpy", fastmath=True))
+    body = register_jitable(error_model="numpy", fastmath=True)(function)
+
+    @cache
+    def on_cpu() -> Callable[..., Any]:
+        digest = source_digest(function)
+
+        def call(*args: Any) -> Any:
+            _ = digest
+            return body(*args)
+
+        call.__qualname__ = f"{function.__module__}.{function.__name__}"  # Names the cache file.
+        return cached(numba.njit, call, nogil=True)
+
+    @wraps(function)
+    def entry(*args: Any) -> Any:
+        return on_cpu()(*args)
+
+    overload(entry)(lambda *args: lambda *args: body(*args))  # So that compiled code can call it too.
+    return cast(Function, entry)
 
 
 class Kernel:
@@ -56,9 +76,7 @@ class Kernel:
 
     @cached_property
     def source_digest(self) -> str:
-        """Numba's cache misses edits to callees in other files, unless a closure holds this."""
-        files = sorted(_source_files(self.body))
-        return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
+        return source_digest(self.body)
 
     @cached_property
     def on_cpu(self) -> Callable[..., None]:
@@ -104,9 +122,30 @@ def cached(jit: Any, function: Callable[..., Any], **options: Any) -> Callable[.
         return cast(Callable[..., None], jit(**options)(function))
 
 
-def _source_files(function: Callable[..., Any]) -> set[str]:
-    used = (function.__globals__.get(name) for name in function.__code__.co_names)
-    return {function.__code__.co_filename}.union(*(_source_files(f) for f in used if inspect.isfunction(f)))
+def source_digest(function: Callable[..., Any]) -> str:
+    """Numba's cache misses edits to callees and constants in other files, unless a closure holds this."""
+    return hashlib.sha256(b"".join(sorted(_sources(function)))).hexdigest()
+
+
+def _sources(function: Callable[..., Any]) -> set[bytes]:
+    function = inspect.unwrap(function)
+    sources = {_contents(function.__code__.co_filename)}
+    for name in _names(function.__code__):
+        used = function.__globals__.get(name)
+        if inspect.isfunction(used):
+            sources |= _sources(used)
+        elif isinstance(used, Number | tuple):
+            sources.add(f"{name}={used!r}".encode())
+    return sources
+
+
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(it) for it in code.co_consts if isinstance(it, CodeType)))
+
+
+@cache
+def _contents(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest()
 
 
 class _NoAliasCompiler(compiler.Compiler):  # type: ignore[misc]

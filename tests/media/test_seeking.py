@@ -119,3 +119,17 @@ def test_the_encoder_s_version_reaches_the_codec_after_a_seek(tmp_path, threads)
     path.write_bytes(data[:at] + b"142" + data[at + 3 :])
     assert not np.array_equal(played(path)[20:], honest[20:])
     assert_every_way_agrees(path, [12, 25], threads)
+
+
+@pytest.mark.parametrize(("gap", "b_frames"), [(2, 0), (2, 1), (3, 2)])
+def test_stamps_that_an_mpeg_file_gives_to_a_neighbour_lose_no_frame_and_no_time(tmp_path, gap, b_frames):
+    options = {"g": str(gap), "bf": str(b_frames), "qmax": "2", "sc_threshold": "1000000000"}
+    path = write_video(tmp_path / "a.mpg", FILM, "mpeg2video", options=options)
+    assert_every_way_agrees(path, [22, 34], 1)
+    assert times(path) == pytest.approx(np.arange(35) / 25)
+
+
+def test_frames_faster_than_the_container_s_clock(tmp_path):
+    path = write_video(tmp_path / "a.mkv", FILM, rate=2000, options={"x264-params": "b-adapt=0:keyint=12"})
+    assert_every_way_agrees(path, [3, 20], 2)
+    assert times(path) == pytest.approx(np.arange(35) / 2000)

@@ -16,6 +16,7 @@ PACKET = np.dtype(
 )
 # No codec holds a frame back for longer; a stamp that says so is damaged, or the clock was reset.
 _LONGEST_REORDERING = 32
+_ROUGH_FRAMES = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,9 @@ def index_frames(packets: Array, tick: Fraction, rates: list[Fraction], reorders
     pts, dts, is_key = packets["pts"][shown], packets["dts"][shown], packets["key"][shown] > 0
     order = np.argsort(pts, kind="stable")
     trusted = _is_showing_order(pts, order, is_key)
-    if not trusted:
+    stamps = pts[order] if trusted else np.where(dts == NO_STAMP, pts, dts)
+    # Equal stamps do not say which frame comes first.
+    if not trusted or not np.diff(stamps).all():
         order = np.arange(len(shown))
     labels = np.full(len(packets), -1)
     labels[shown[order]] = np.arange(len(shown))
@@ -66,7 +69,6 @@ def index_frames(packets: Array, tick: Fraction, rates: list[Fraction], reorders
     keys = shown[is_key]
     keys = keys[labels[keys] > 0]
     step = float(1 / rates[0])
-    stamps = pts[order] if trusted else np.where(dts == NO_STAMP, pts, dts)
     times, rate = _settle(_seconds(stamps, tick, step), tick, rates)
     last_step = float(packets["duration"][shown[order[-1]]] * tick)
     rising = stamps[stamps != NO_STAMP]
@@ -109,9 +111,13 @@ def _seconds(stamps: Array, tick: Fraction, step: float) -> Array:
 
 def _settle(times: Array, tick: Fraction, rates: list[Fraction]) -> tuple[Array, Fraction]:
     """Undo the container's rounding of a steady rate, so that every container gives the same times."""
+    # Frames share a stamp where the clock is too coarse for them, or where an MPEG file's stamp was
+    # given to a neighbour of its frame. Such stamps are only roughly right.
+    is_rough = not np.diff(times).all()
     for rate in rates:
         steady = np.arange(len(times)) * float(rate.denominator) / rate.numerator
-        if np.abs(times - steady).max() <= min(1.01 * tick, 0.0011, 0.5 / rate):
+        slack = max(1.01 * tick, _ROUGH_FRAMES / rate) if is_rough else min(1.01 * tick, 0.0011, 0.5 / rate)
+        if np.abs(times - steady).max() <= slack:
             return steady, rate
     if not times[-1]:
         return np.arange(len(times)) / float(rates[0]), rates[0]

@@ -342,6 +342,8 @@ def paintings():
     full = ~black
     stray, margin, fringe = full.copy(), full.copy(), black.copy()
     stray[0, 63], stray[47], margin[:, 50:], fringe[10, 8:28] = 254, 0, 0, 255
+    patch = black.copy()
+    patch[12:20, 10:18] = 255
     fading = np.broadcast_to(np.linspace(255, 0, 64).astype(np.uint8), (48, 64))
     return mask, {
         "one bit": mask,
@@ -360,6 +362,12 @@ def paintings():
         "a transparent margin that hides white": np.dstack([white | ~margin, margin]),
         "a translucent layer": np.dstack([white, full // 3]),
         "alpha that fades": np.dstack([white, fading]),
+        "faint white on opaque black": np.dstack([white, np.where(mask, 20, full)]),
+        "dark paint and a hidden white speck": np.dstack([white // 4 | ~stray, stray]),
+        "a faint brush with opaque specks": np.dstack([full, white // 3 | fringe]),
+        "translucent strokes that cross": np.dstack([full, white // 3 | patch]),
+        "two colours on transparent": np.dstack([white & ~patch, black, patch // 2, white]),
+        "a shape in a haze": np.dstack([black, white | 70]),
     }
 
 
@@ -368,6 +376,14 @@ def test_masks_as_people_draw_them(tmp_path, form):
     mask, forms = paintings()
     Image.fromarray(forms[form]).save(tmp_path / "mask.png")
     assert np.array_equal(read_mask(tmp_path / "mask.png"), mask)
+
+
+def test_a_feathered_mask_with_an_erased_corner(tmp_path):
+    levels = np.broadcast_to(np.linspace(-400, 255, 64).clip(0).astype(np.uint8), (48, 64))
+    alpha = np.full_like(levels, 255)
+    alpha[:5, :5] = 0
+    Image.fromarray(np.dstack([levels, alpha])).save(tmp_path / "mask.png")
+    assert np.array_equal(read_mask(tmp_path / "mask.png"), levels > 127)
 
 
 def test_a_mask_whose_white_is_marked_transparent(tmp_path):
@@ -398,7 +414,8 @@ def test_deep_stills_keep_every_level(tmp_path, suffix, bits, grey):
     (tmp_path / f"a.{suffix}").write_bytes(DEEP_ENCODERS[suffix](levels, bits))
     (found,) = images(tmp_path)
     assert found.dtype == np.uint16
-    assert np.array_equal(found >> (16 - bits), levels)
+    # Older Pillows open a grey AVIF as colour.
+    assert (np.atleast_3d(found) >> (16 - bits) == np.atleast_3d(levels)).all()
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,11 @@ def test_wide_gamut_video_is_labelled_in_every_result(tmp_path):
         assert frame.to_ndarray(format="rgb24")[9, 9] == pytest.approx(COLOUR, abs=4), name
 
 
+def test_a_bt2020_matrix_alone_stands_for_its_primaries(tmp_path):
+    source = write_video(tmp_path / "in.mp4", [GROUND] * 2, tags={"colorspace": 9}, matrix="bt2020")
+    assert cleanplate.open_recording(source).metadata().code_points.primaries == 9
+
+
 def test_an_hdr_photo_keeps_its_tag_and_gets_a_profile_for_other_viewers(tmp_path):
     paper_white = np.full((48, 64, 3), 148, np.uint8)  # 203 cd/m² in PQ.
     Image.fromarray(paper_white).save(tmp_path / "a.png", **png(cICP=bytes([9, 16, 0, 1])))

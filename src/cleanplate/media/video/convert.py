@@ -10,7 +10,16 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
-from cleanplate.media.colour import BT709, HLG, PQ, CodePoints, code_points, profile_of_code_points
+from cleanplate.media.colour import (
+    BT709,
+    BT2020_PRIMARIES,
+    GAMUTS,
+    HLG,
+    PQ,
+    CodePoints,
+    code_points,
+    profile_of_code_points,
+)
 from cleanplate.media.limits import check_frame_size
 from cleanplate.media.orientation import SIDEWAYS, turn_upright, upright_shape
 from cleanplate.media.recording import Metadata
@@ -28,6 +37,7 @@ _ORIENTATIONS: dict[tuple[int, ...], int] = {
 }
 # The AVColorSpace values that swscale converts: BT.709, unspecified, FCC, two BT.601s, 240M and BT.2020.
 _KNOWN_MATRICES = (1, 2, 4, 5, 6, 7, 9)
+_BT2020_MATRICES = (9, 10)
 
 
 class Layout(NamedTuple):
@@ -88,6 +98,8 @@ def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
     profile = frame.side_data.get("ICC_PROFILE")
     # A mosaic has one sample to a pixel, whose bits FFmpeg shares out among the three colours.
     samples = 1 if frame.format.is_bayer else len(components)
+    # Encoders often tag only the matrix, and players then take the primaries that go with it.
+    is_wide = frame.color_primaries not in GAMUTS and frame.colorspace in _BT2020_MATRICES
     return Layout(
         width=frame.width,
         height=frame.height,
@@ -95,7 +107,7 @@ def layout_of(frame: VideoFrame, stream: VideoStream, name: object) -> Layout:
         deep=sum(part.bits for part in components) > 8 * samples,
         interlaced=frame.interlaced_frame and min(frame.width, frame.height) >= 8,
         orientation=orientation,
-        colour=code_points(frame.color_primaries, frame.color_trc),
+        colour=code_points(BT2020_PRIMARIES if is_wide else frame.color_primaries, frame.color_trc),
         icc_profile=None if profile is None else bytes(profile),
         stored_aspect=fraction(stream.sample_aspect_ratio or stream.cctx.sample_aspect_ratio) or Fraction(1),
     )

@@ -273,3 +273,30 @@ def test_an_animation_without_delays_says_what_was_assumed(tmp_path, name):
     recording = open_recording(tmp_path / name)
     assert times(recording) == pytest.approx(np.arange(6) / 10)
     assert "assume 10 frames a second" in recording.notes[0]
+
+
+def test_tifffile_s_series_are_positions_if_their_names_differ(tmp_path):
+    for file, names in (("wells.tif", "AB"), ("chunks.tif", "AA")):
+        with tifffile.TiffWriter(tmp_path / file) as tiff:
+            for number, name in enumerate(names):
+                tiff.write(DEEP + number, metadata={"axes": "TYX", "Name": name, "finterval": 2})
+    with pytest.raises(CleanplateError, match="--position"):
+        open_recording(tmp_path / "wells.tif")
+    second = open_recording(tmp_path / "wells.tif", position=1)
+    assert np.array_equal(images(second), DEEP + 1) and times(second) == [0, 2, 4, 6, 8, 10]
+    joined = open_recording(tmp_path / "chunks.tif")
+    assert joined.count == 12 and "joined" in joined.notes[0]
+
+
+def test_stacks_whose_clocks_start_again_get_a_note(tmp_path):
+    for name in ("a.ome.tif", "b.ome.tif"):
+        metadata = {"axes": "TYX", "TimeIncrement": 1, "Plane": {"DeltaT": list(range(6))}}
+        tifffile.imwrite(tmp_path / name, GREY, metadata=metadata)
+    assert "start again" in open_recording(tmp_path).notes[0]
+
+
+def test_an_animated_png_that_is_cut_off_says_so(tmp_path):
+    first, *rest = map(Image.fromarray, GREY)
+    first.save(path := tmp_path / "a.png", save_all=True, append_images=rest, duration=50)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert "cut off" in open_recording(path).notes[0]

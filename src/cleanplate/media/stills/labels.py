@@ -20,6 +20,7 @@ Labeller: TypeAlias = Callable[[int, TiffPage | None], Label]
 """From a page's number, and its directory if that could be read."""
 
 _MICRO_MANAGER, _ANDOR_CYCLE_TIME, _EPICS_TIME = 51123, 4878, 65000
+_SHAPED = '{"shape": ['
 # By tifffile's letters. Q and I are its names for an axis of unknown meaning.
 _AXES = {"T": "time", "C": "channel", "E": "channel", "S": "channel", "Z": "slice"} | dict.fromkeys(
     "RPM", "position"
@@ -41,8 +42,8 @@ def scheme_of(tiff: TiffFile, path: Path, notes: list[str]) -> Scheme:
         return Scheme(lambda number, _: labels.get(number, UNLABELLED))
     if tiff.is_imagej:
         return _imagej(tiff.imagej_metadata or {}, first, path, notes)
-    if first.description.startswith('{"shape": ['):
-        return _shaped(json.loads(first.description), first, path)
+    if first.description.startswith(_SHAPED):
+        return _shaped(json.loads(first.description), first, path, notes)
     if first.software.startswith("SI."):
         return Scheme(_scanimage(first.software))
     return Scheme(_camera)
@@ -82,8 +83,8 @@ def _imagej(described: dict[str, Any], first: TiffPage, path: Path, notes: list[
     return Scheme(_in_order(dict(axes[letter] for letter in reversed(order)), interval), pages)
 
 
-def _shaped(described: dict[str, Any], first: TiffPage, path: Path) -> Scheme:
-    """tifffile's own description of an array."""
+def _shaped(described: dict[str, Any], first: TiffPage, path: Path, notes: list[str]) -> Scheme:
+    """tifffile's own description of an array. Further arrays may follow, each with its own."""
     shape = described["shape"]
     letters = described.get("axes", "").rjust(len(shape), "Q").upper()
     long = [(letter, size) for letter, size in zip(letters, shape, strict=False) if size > 1]
@@ -93,7 +94,25 @@ def _shaped(described: dict[str, Any], first: TiffPage, path: Path) -> Scheme:
     axes = {_AXES.get(letter) or next(spare, ""): size for letter, size in outer}
     if len(axes) < len(outer) or "" in axes:
         raise CleanplateError(f"{path} has the axes {letters}, which cannot be told apart")
-    return Scheme(_in_order(axes), math.prod(shape) // first.size)
+    # ImageJ's and OME's words for the interval, in a file that was saved as neither.
+    interval = seconds(described.get("finterval"), str(described.get("tunit", "s"))) or seconds(
+        described.get("TimeIncrement"), str(described.get("TimeIncrementUnit", "s"))
+    )
+    planes, numbers, position = _in_order(axes, interval), _Numbering(), 0
+    joined = f"{path} holds several series of one name: they were joined into one recording"
+
+    def label(number: int, page: TiffPage | None) -> Label:
+        """Time series with different names are different positions."""
+        nonlocal position
+        if "time" in axes and page and page.description.startswith(_SHAPED):
+            series, earlier = json.loads(page.description), position
+            position = numbers("position", str(series.get("Name", series.get("name"))))
+            if number and position == earlier and joined not in notes:
+                notes.append(joined)
+        found = planes(number, page)
+        return found._replace(plane=found.plane._replace(position=position)) if position else found
+
+    return Scheme(label, math.prod(shape) // first.size)
 
 
 def _micro_manager() -> Labeller:

@@ -31,7 +31,11 @@ def time_stills(stills: Sequence[Still | None], name: str) -> Timing:
         return Timing(for_all(np.interp(known, np.array(known)[measured], elapsed[measured])))
     intervals = np.array([still.label.interval for still in sound], float)
     if (intervals > 0).all():
-        return Timing(np.append(0, np.cumsum(np.interp(range(len(stills) - 1), known, intervals))))
+        note = f"the times in {name} start again, as in separate recordings: its set interval was used"
+        return Timing(
+            np.append(0, np.cumsum(np.interp(range(len(stills) - 1), known, intervals))),
+            note=note if (np.diff(elapsed[measured]) < 0).any() else None,
+        )
     taken = np.array([still.taken for still in sound], float)
     if not np.isfinite(taken).all():
         disordered = measured.any() and len(sound) > 1

@@ -23,6 +23,7 @@ from cleanplate.media.video.index import NO_STAMP, PACKET, FrameIndex, index_fra
 
 _USUAL_RATE, _BROWSER_RATE = Fraction(25), Fraction(10)
 _VP8_SHOW_FRAME = 0x10
+_ENDINGS = {"gif": b"\0;", "apng": b"IEND"}
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # Xvid follows a packed keyframe with an empty packet of at most these bytes, marked as a keyframe too.
@@ -212,7 +213,7 @@ def _ends_early(path: Path, kind: str) -> bool:
             properties = file.read(2**16).partition(_ASF_FILE_PROPERTIES)[2]
             return size < int.from_bytes(properties[24:32], "little")
         file.seek(-min(size, 16), os.SEEK_END)
-        return kind == "gif" and b"\0;" not in file.read()
+        return kind in _ENDINGS and _ENDINGS[kind] not in file.read()
 
 
 def _losses(path: Path, index: FrameIndex, promised: float, cut_off: bool) -> list[str]:

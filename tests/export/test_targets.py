@@ -280,3 +280,17 @@ def test_results_grow_in_folders_with_ordinary_permissions():
     with publishing([target := File("out.txt")], [], overwrite=False):
         assert target.staged.parent.stat().st_mode == Path("ordinary").stat().st_mode
         target.staged.touch()
+
+
+def test_a_link_to_a_missing_disk_is_not_replaced():
+    Path("out").mkdir()
+    Path("out/000001.png").symlink_to("../unplugged/photo.png")
+    with pytest.raises(CleanplateError, match="never replaced"):
+        cleanplate.write_masks(frames(), "out", overwrite=True, **GIVEN)
+    assert Path("out/000001.png").is_symlink()
+
+
+def test_two_results_that_link_to_one_place_are_refused():
+    Path("out/masks").mkdir(parents=True)
+    Path("out/probability").symlink_to("masks")
+    refused("two outputs", cleanplate.run, frames(), "out", outputs=["masks", "probability"])

@@ -19,9 +19,9 @@ class Licence(NamedTuple):
 
         It is if the user named it as an output, or if it is provably an unchanged result of cleanplate's.
         """
-        if not os.path.exists(path):  # noqa: PTH110
+        if not os.path.lexists(path):  # A link into a disk that is not plugged in is a file too.
             return
-        if any(source.exists() and source.samefile(path) for source in self.inputs):
+        if path.exists() and any(source.exists() and source.samefile(path) for source in self.inputs):
             raise CleanplateError(f"{path} is an input, and is never replaced: choose another output")
         if not ours:
             raise CleanplateError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from cleanplate.export.manifest import ENTRIES, Manifest, file_digest, read_manifest
 from cleanplate.export.ownership import Licence
 from cleanplate.export.staging import discard_partial, is_unfinished, marked_unfinished
-from cleanplate.export.targets import File, PictureFolder, Target, refuse_folder_of_inputs
+from cleanplate.export.targets import File, PictureFolder, Target, refuse_folder_of_inputs, refuse_overlaps
 from cleanplate.media.files import PathLike
 from cleanplate.media.marks import MANIFEST
 
@@ -25,6 +25,7 @@ class RunFolder(Target):
     def check(self, licence: Licence) -> None:
         self.check_kind(folder=True)
         refuse_folder_of_inputs(self, licence.inputs)
+        refuse_overlaps(list(self.entries.values()))  # Links may lead two to one place.
         licence = licence._replace(overwrite=licence.overwrite or is_unfinished(self.path))
         for entry in self.entries.values():
             entry.check(licence)

@@ -97,7 +97,7 @@ class PictureFolder(Target):
             if not self._only_missing:
                 self.remove_own()
             for picture in pictures:
-                if not (self.path / picture.name).exists():
+                if not os.path.lexists(self.path / picture.name):
                     picture.replace(self.path / picture.name)
 
     def remove_own(self) -> None:
@@ -124,7 +124,7 @@ def refuse_folder_of_inputs(target: Target, inputs: Sequence[Path]) -> None:
 @contextmanager
 def publishing(targets: Sequence[Target], inputs: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Check and stage the targets, and commit them if the block ends well."""
-    _refuse_overlaps(targets)
+    refuse_overlaps(targets)
     licence = Licence(inputs, overwrite)
     with ExitStack() as stack:
         for target in targets:
@@ -148,7 +148,7 @@ def writing(path: Path) -> Iterator[None]:
         raise CleanplateError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def _refuse_overlaps(targets: Sequence[Target]) -> None:
+def refuse_overlaps(targets: Sequence[Target]) -> None:
     for one, other in permutations(targets, 2):
         if one.path == other.path or (isinstance(one, File) and one.path in other.path.parents):
             raise CleanplateError(f"{one.shown} is given for two outputs")

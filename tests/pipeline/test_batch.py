@@ -334,3 +334,19 @@ def test_a_worker_hands_back_results_and_errors_and_may_print():
         assert workers.submit(divmod, 7, 2).result() == (3, 1)
         with pytest.raises(ZeroDivisionError):
             workers.submit(divmod, 7, 0).result()
+
+
+def test_a_batch_is_resumed_with_its_own_tables_and_folders_among_the_arguments():
+    write_video(Path("cam.mp4"))
+    batch("cam.mp4", "earlier")
+    assert statuses(batch("*", ".")) == {"cam": "done"}
+    assert statuses(batch(["*", "cam/*"], ".")) == {"cam": "skipped"}
+
+
+def test_files_that_hold_the_channels_of_one_moment_are_one_recording():
+    Path("cells").mkdir()
+    for number, image in enumerate(frames()):
+        channels = np.moveaxis(image[..., :2], 2, 0)
+        tifffile.imwrite(f"cells/t{number}.tif", channels, imagej=True, metadata={"axes": "CYX"})
+    (outcome,) = batch("cells", channel=1)
+    assert (outcome.name, outcome.summary.frames) == ("cells", 12)

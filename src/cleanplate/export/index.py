@@ -85,6 +85,15 @@ class Index:
                 file.staged.write_bytes(content)
 
 
+def holds_index(folder: Path) -> bool:
+    """Whether a batch wrote its results here."""
+    with suppress(OSError):
+        if (folder / PAGE).is_file():
+            with (folder / PAGE).open("rb") as page:
+                return _GENERATOR in page.read(200)
+    return False
+
+
 def _unedited(folder: Path) -> set[str]:
     table, page = (
         (folder / name).read_bytes() if (folder / name).is_file() else b"" for name in (TABLE, PAGE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cleanplate.errors import CleanplateError
 
 # tifffile labels any stack's axis as channels unless it is told otherwise. Real channels are seldom more.
-_MOST_CHANNELS = 4
+MOST_CHANNELS = 4
 _NOUNS = {"position": "stage positions", "channel": "channels", "slice": "slices"}
 
 
@@ -47,7 +47,7 @@ def choose(planes: Sequence[Plane], choice: Plane, name: str) -> str | None:
     if not varying:
         return None
     (axis, found), *others = varying.items()
-    if not others and len(found) == len(chosen) and (axis == "slice" or len(found) > _MOST_CHANNELS):
+    if not others and len(found) == len(chosen) and (axis == "slice" or len(found) > MOST_CHANNELS):
         return f"{name} has no time axis: its {len(found)} {_NOUNS[axis]} were taken for moments"
     holds = " and ".join(f"{len(found)} {_NOUNS[axis]}" for axis, found in varying.items())
     options = " and ".join(f"--{axis} ({_listed(found)})" for axis, found in varying.items())

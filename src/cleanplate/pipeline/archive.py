@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cleanplate.errors import CleanplateError
-from cleanplate.export.index import PAGE, TABLE
+from cleanplate.export.index import PAGE, TABLE, holds_index
 from cleanplate.export.manifest import read_manifest
 from cleanplate.media import files
 from cleanplate.media.files import PathLike
+from cleanplate.media.marks import listed_results
 
 _OWN, _NO_RECORDING = "cleanplate's own results", "not a video, a stack or a photo"
 
@@ -34,7 +35,7 @@ def find_recordings(sources: Iterable[PathLike], output: Path) -> Archive:
         if os.path.isdir(source):  # noqa: PTH112
             with suppress(CleanplateError):
                 recordings, passed_over = _in_folder(source, output)
-        elif files.sort_out([source]).results:
+        elif _is_result(source):
             recordings, passed_over = [], {_OWN: [source]}
         for path in recordings:
             # Workers have another working directory.
@@ -48,11 +49,17 @@ def find_recordings(sources: Iterable[PathLike], output: Path) -> Archive:
     return Archive(list(found.values()), {reason: paths for reason, paths in not_run.items() if paths})
 
 
+def _is_result(path: Path) -> bool:
+    """With the tables and pages, which a shell's `*` lists beside the recordings."""
+    is_index = path.name in (TABLE, PAGE) and holds_index(path.parent)
+    return is_index or path.name in listed_results(path.parent) or bool(files.sort_out([path]).results)
+
+
 def _in_folder(folder: Path, output: Path) -> tuple[list[Path], dict[str, list[Path]]]:
     listed, folders = files.list_folder(folder)
     videos, stills, results, others = files.sort_out(listed)
-    holds_results = results or _source_of(folder) is not None or folder.resolve() == output.resolve()
-    if holds_results and not videos + stills:
+    is_output = _source_of(folder) is not None or holds_index(folder) or folder.resolve() == output.resolve()
+    if (results or is_output) and not videos + stills:
         return [], {_OWN: [folder]}
     folders = [path for path in folders if path.resolve() != output.resolve()]
     skipped = {_OWN: results, _NO_RECORDING: others, "folders within a folder, which must be listed": folders}

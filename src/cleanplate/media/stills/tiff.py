@@ -15,6 +15,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
 from cleanplate.media.limits import check_frame_count, check_frame_size
+from cleanplate.media.planes import MOST_CHANNELS
 from cleanplate.media.recording import Metadata
 from cleanplate.media.stills import exif
 from cleanplate.media.stills.labels import Labeller, scheme_of
@@ -58,13 +59,15 @@ def decode(still: Still) -> Array:
 
 
 def is_stack(path: Path) -> bool:
-    """Whether it holds more than one picture, without reading every directory."""
+    """Whether it holds more than the channels of one picture, without reading every directory."""
     with suppress(Exception), _open(path) as tiff:  # tifffile raises anything on damage.
-        later = (page.aspage() for page in islice(tiff.pages, 1, _PREVIEWS + 2))
-        return (
-            any(not (page.is_reduced or page.is_mask) for page in later)
-            or scheme_of(tiff, path, []).promised > 1
-        )
+        label, promised = scheme_of(tiff, path, [])
+        pages = enumerate(page.aspage() for page in islice(tiff.pages, _PREVIEWS + 2))
+        channels = [
+            label(at, page).plane.channel for at, page in pages if not (page.is_reduced or page.is_mask)
+        ]
+        most = min(len(set(channels)), MOST_CHANNELS) if tiff.pages.first.samplesperpixel == 1 else 1
+        return max(len(channels), promised) > most
     return False
 
 

@@ -202,6 +202,18 @@ def test_ser_in_either_byte_order_whatever_its_header_says(tmp_path, flag, order
     assert (times(path), open_recording(path).notes) == ([0, 0.01, 0.02, 0.05, 0.06, 0.07], [])
 
 
+@pytest.mark.parametrize("ticks", [[0, 0, 2, 2, 4, 4], [0, 1, 2, -900, 4, 5], [0, 1, 900, 3, 4, 5]])
+def test_a_ser_s_clock_that_is_coarse_or_jumps(tmp_path, ticks):
+    path = write_ser(tmp_path / "a.ser", GREY, ticks=np.multiply(ticks, 100_000))
+    assert times(path) == pytest.approx(np.arange(6) / 100) and "clock" in open_recording(path).notes[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_in_a_ser_is_not_taken_for_the_other_byte_order(tmp_path, seed):
+    noise = np.random.default_rng(seed).integers(0, 2**16, DEEP.shape, np.uint16)
+    assert np.array_equal(images(write_ser(tmp_path / "a.ser", noise)), noise)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize(("colour", "tile"), [(8, "0112"), (9, "1021"), (10, "1201"), (11, "2110")])
 def test_a_mosaic_keeps_its_colours_and_depth(tmp_path, colour, tile, dtype):

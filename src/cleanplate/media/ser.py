@@ -87,9 +87,11 @@ class Ser(IndependentFrames):
     def _settle_times(self) -> None:
         known = [part.ticks for part in self._parts if part.ticks is not None]
         if len(known) == len(self._parts):
-            ticks = np.concatenate(known)
-            if ticks[-1] > ticks[0] and (np.diff(ticks) >= 0).all():
-                return self.set_moments((ticks - ticks[0]) / _TICKS_PER_SECOND)
+            steps = np.diff(np.concatenate(known)) / _TICKS_PER_SECOND
+            if (steps > 0).sum() > (steps < 0).sum():
+                if not (steps > 0).all():
+                    self.note(f"the clock in {self.name} stands still or jumps back: it was evened out there")
+                return self.set_moments(_rising(steps))
         self.times, self.frame_rate = np.arange(self.length) / _USUAL_RATE, Fraction(_USUAL_RATE)
         self.note(f"{self.name} has no timestamps: its times assume {_USUAL_RATE} frames a second")
 
@@ -104,8 +106,9 @@ class Ser(IndependentFrames):
             return float(np.abs(values[:, 2:] - values[:, :-2]).sum())  # Two apart are of one colour.
 
         # Eight bits in one byte of the two are smooth either way, and are taken as nearly all files are.
-        has_idle_byte = not (rows & 0xFF).any()
-        return little if has_idle_byte else min(little, big, key=roughness)
+        # So is noise, which is rough either way.
+        has_idle_byte = not np.ptp(rows & 0xFF)
+        return big if not has_idle_byte and 2 * roughness(big) < roughness(little) else little
 
     def _stored(self, index: int, dtype: np.dtype[Any]) -> Array:
         part = int(np.searchsorted(self._starts, index, "right")) - 1
@@ -124,6 +127,17 @@ class Ser(IndependentFrames):
         if colour in _MOSAICS:
             return _demosaic(image, _MOSAICS[colour])
         return np.ascontiguousarray(image[..., ::-1]) if colour == _BGR else image
+
+
+def _rising(steps: Array) -> Array:
+    """Times from a PC's clock, which may be coarser than the frames, be set back, or be missing for one."""
+    # A wild time is a fall with a leap before or after it.
+    wild = np.convolve(steps < 0, [1, 1, 1])[1:-1] > 0
+    usual = np.median(steps[steps > 0])
+    moments = np.append(0, np.cumsum(np.where(wild, usual, steps))).round(7)
+    ticks, firsts = np.unique(moments, return_index=True)
+    ticks, firsts = np.append(ticks, ticks[-1] + usual), np.append(firsts, len(moments))
+    return np.asarray(np.interp(range(len(moments)), firsts, ticks))
 
 
 def _demosaic(mosaic: Array, pattern: str) -> Array:

@@ -49,6 +49,17 @@ def test_an_edited_summary_is_kept():
     assert resume() == "skipped" and table.read_bytes() == edited and b"done,7," in edited
 
 
+def test_an_edited_index_is_kept():
+    page = Path("results/index.html")
+    page.write_bytes(edited := page.read_bytes().replace(b"</table>", b"</table><p>Checked.</p>"))
+    assert resume() == "skipped" and page.read_bytes() == edited and b"Checked" in edited
+
+
+def test_a_deleted_folder_is_no_edit(caplog):
+    shutil.rmtree("results/cam")
+    assert resume() == "done" and "edited" not in caplog.text
+
+
 def test_its_results_are_known_as_cleanplate_s():
     shutil.copy("cam.mp4", "results/cam")
     assert cleanplate.open_recording("results/cam").paths == (Path("results/cam/cam.mp4"),)

@@ -100,25 +100,30 @@ def _unedited(folder: Path) -> set[str]:
     )
     if (seal := _SEAL.fullmatch(page)) and seal[2].decode() == _digest(seal[1]):
         return {PAGE, TABLE} if seal[3].decode() == _digest(table) else {PAGE}
-    # Release 0.1.0 sealed nothing.
+    # Release 0.1.0 sealed nothing, so its files are compared with what would be written, as far as can be.
     is_plain = _GENERATOR in page[:200] and page.rstrip().endswith(b"</html>") and b"<!--" not in page
-    return {name for name, own in ((PAGE, is_plain), (TABLE, _agrees_with_results(table, folder))) if own}
+    outcomes = _outcomes_in(table, folder)
+    if is_plain and outcomes and all(it.summary or it.error for it in outcomes):
+        is_plain = page.split() == _page(folder, outcomes, {}).split()
+    return {name for name, own in ((PAGE, is_plain), (TABLE, outcomes)) if own}
 
 
-def _agrees_with_results(table: bytes, folder: Path) -> bool:
-    """Whether a table is what would be written for the recordings that it lists."""
+def _outcomes_in(table: bytes, folder: Path) -> list[Outcome]:
+    """Empty unless the table is what would be written for the recordings that it lists."""
     with suppress(ValueError, csv.Error, CleanplateError):
-        rows = [list(_COLUMNS)]
+        rows, outcomes = [list(_COLUMNS)], []
         for row in list(csv.reader(io.StringIO(table.decode(), newline="")))[1:]:
             name, source, status, *_, error = row
-            manifest = read_manifest(folder / name) or read_manifest(folder / name.removeprefix("'"))
-            if status == "failed" or (status in ("done", "skipped") and manifest):
-                summary = manifest.summary if manifest and status != "failed" else None
-                rows.append(_row(Outcome(name, source, status, summary, None if summary else error)))  # type: ignore[arg-type]
-            elif status in ("done", "skipped"):  # Its folder was deleted, to have it done again.
-                rows.append([*row[: len(_COLUMNS) - 1], ""])
-        return len(rows) > 1 and _encoded(rows) == table
-    return False
+            if status not in ("done", "skipped", "failed"):
+                return []
+            name = name if (folder / name).exists() else name.removeprefix("'")
+            manifest = None if status == "failed" else read_manifest(folder / name)
+            cause = error if status == "failed" else None
+            outcomes.append(Outcome(name, source, status, manifest and manifest.summary, cause))  # type: ignore[arg-type]
+            # A folder may have been deleted, to have its recording done again.
+            rows.append(_row(outcomes[-1]) if manifest or cause else [*row[: len(_COLUMNS) - 1], ""])
+        return outcomes if _encoded(rows) == table else []
+    return []
 
 
 def _row(outcome: Outcome) -> list[str]:

@@ -59,26 +59,33 @@ def test_ordered_map_is_lazy_and_leaves_no_threads():
 
 KERNEL = """
 import logging, numpy as np
-from cleanplate.compute import compiled, kernel, open_device
+from cleanplate.compute import kernel, open_device
 from helper import value
+from sequential import outer
 from constants import STEP
 logging.basicConfig(level=logging.INFO)
 def fill(n, y, xs, out):
     out[0] = value() + STEP
+out = np.zeros(1)
+open_device("cpu").run(kernel(fill), (1, 1, 1), out)
+assert outer() == out[0]
+print(out[0])
+"""
+SEQUENTIAL = """
+from cleanplate.compute import compiled
+from helper import value
+from constants import STEP
 @compiled
 def inner():
     return value() + STEP
 @compiled
 def outer():
     return inner()
-out = np.zeros(1)
-open_device("cpu").run(kernel(fill), (1, 1, 1), out)
-assert outer() == out[0]
-print(out[0])
 """
 
 
 def run_kernel(folder, value, step=0, **environment):
+    (folder / "sequential.py").write_text(SEQUENTIAL)
     (folder / "constants.py").write_text(f"STEP = {step}\n")
     helper = f"from cleanplate.compute import inline\n@inline\ndef value():\n    return {value}\n"
     (folder / "helper.py").write_text(helper)

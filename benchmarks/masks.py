@@ -14,7 +14,9 @@ import numpy as np
 
 import cleanplate
 from cleanplate.evaluate.layouts import find_sequences, has_labels
-from cleanplate.subtract import cells, compare, light, model, shadows
+from cleanplate.plate import background
+from cleanplate.register import light
+from cleanplate.subtract import cells, compare, model, shadows
 
 
 def unchanged_light(device, frames, plates):
@@ -33,9 +35,9 @@ VARIANTS = {
     "default": (nullcontext(), {}),
     "converged walk": (nullcontext(), {"solver": "converged"}),
     "no walk": (nullcontext(), {"method": "threshold"}),
-    "no variation": (patch.object(model, "background_moments", lambda moments: 0 * moments[0, 3:]), {}),
-    "no relighting": (patch.object(model, "measure_light", unchanged_light), {}),
-    "no alignment": (patch.object(model, "_IN_PLACE", 0), {}),
+    "no variation": (patch.object(background, "background_moments", lambda moments: 0 * moments[0, 3:]), {}),
+    "no relighting": (patch.object(background, "measure_light", unchanged_light), {}),
+    "no alignment": (patch.object(background, "_IN_PLACE", 0), {}),
     "no cast shadows": (patch.object(cells, "compare", no_shadows), {}),
     "no learned shadow": (patch.object(model, "hard_shadow_gain", lambda tally: shadows.NO_SHADOW), {}),
     "no contact shadows": (patch.object(cells, "cut_contact_shadows", lambda *_: None), {}),

@@ -2,8 +2,10 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import cleanplate
+from cleanplate.solvers.walk import Graph
 
 GRAPH_CUTS = pytest.mark.skipif(not find_spec("maxflow"), reason="PyMaxflow has no wheel for this Python")
 
@@ -21,3 +23,21 @@ def noisy(frames, noise=2, seed=0):
     frames = np.asarray(frames, np.float32)
     frames = frames + noise * np.random.default_rng(seed).standard_normal(frames.shape, np.float32)
     return frames.round().clip(0, 255).astype(np.uint8)
+
+
+def block_means(planes, side):
+    padded = np.pad(
+        planes, [(0, 0)] * (planes.ndim - 2) + [(0, -size % side) for size in planes.shape[-2:]], "edge"
+    )
+    rows, columns = padded.shape[-2:]
+    return padded.reshape(*planes.shape[:-2], rows // side, side, columns // side, side).mean(axis=(-3, -1))
+
+
+def slopes(planes):
+    return np.stack([ndimage.correlate1d(planes, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (-1, -2)])
+
+
+def random_graph(random, shape):
+    right, down = random.uniform(0.01, 1, (2, *shape)).astype(np.float32)
+    right[..., -1], down[..., -1, :] = 0, 0
+    return Graph(right, down)

@@ -4,8 +4,8 @@ import numpy as np
 
 from cleanplate.compute import open_device
 from cleanplate.imaging.levels import measure_levels
-from cleanplate.plate.belief import best_labels, minimise
-from cleanplate.plate.lbp import paper_energy, smoothness_energy
+from cleanplate.plate.baselines.lbp import paper_energy, smoothness_energy
+from cleanplate.solvers.belief import best_labels, minimise
 from experiments.footage import has_plate
 
 suits = has_plate

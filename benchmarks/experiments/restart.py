@@ -4,7 +4,8 @@ import numpy as np
 
 from cleanplate import estimate_plate, segment
 from cleanplate.compute import open_device
-from cleanplate.subtract.model import learn_model
+from cleanplate.plate.background import learn_background
+from cleanplate.subtract.model import Model
 from experiments.footage import any_sequence
 from experiments.report import with_mean
 from experiments.seeds import THRESHOLDS
@@ -42,7 +43,7 @@ def _f(sequence, plate=None, **options):
 
 
 def _automatic_restart(plate):
-    return learn_model(open_device("cpu"), plate.image, plate.thumbnails).restart
+    return Model.of(*learn_background(open_device("cpu"), plate.image, plate.thumbnails)).restart
 
 
 def _with_best(rows):

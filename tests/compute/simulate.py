@@ -35,9 +35,17 @@ def count_apart(a, b):
     return int((~np.isclose(a, b, 1e-3, slack, equal_nan=True)).sum())
 
 
+def variant(kernel, args):
+    """The warp and the relighting serve stored rows and planes alike, and the warp has two interpolations."""
+    if not kernel.name.endswith(("._warp", "._relight")):
+        return ""
+    return f" {args[-1].dtype}" + "".join(f", {len(it.taps)} taps" for it in args if hasattr(it, "taps"))
+
+
 def on_both(device, kernel, extent, *args):
     """The first launch of each kernel is repeated on the simulator, over a corner of its extent."""
-    if kernel.name in differences:
+    name = kernel.name + variant(kernel, args)
+    if name in differences:
         return on_cpu(device, kernel, extent, *args)
     corner = min(extent[0], 2), min(extent[1], 3), min(extent[2], 64)
     expected, simulated = (
@@ -47,7 +55,7 @@ def on_both(device, kernel, extent, *args):
     on_cpu(device, kernel, corner, *expected)
     on_cuda(kernel)[(2, 2, 1), 2](*corner, simulated)
     pairs = zip(arrays(expected), arrays(simulated), strict=True)
-    differences[kernel.name] = sum(count_apart(a, b) for a, b in pairs)
+    differences[name] = sum(count_apart(a, b) for a, b in pairs)
     return on_cpu(device, kernel, extent, *args)
 
 
@@ -59,5 +67,8 @@ with mock.patch.object(Cpu, "run", on_both):
         cleanplate.estimate_plate(frames, "lbp", "cpu", threads=1)
     plate = cleanplate.estimate_plate(frames, "auto", "cpu", threads=1)
     for options in ({"absorb_after": 1}, {"ta": 14}):
-        list(cleanplate.segment(cleanplate.open_recording(frames, fps=2), plate, threads=1, **options))
+        for result in cleanplate.segment(
+            cleanplate.open_recording(frames, fps=2), plate, threads=1, **options
+        ):
+            assert result.background.shape == frames[0].shape
 print(json.dumps(differences))

@@ -39,6 +39,9 @@ def gpu(request, monkeypatch):
 def test_cuda_loops_match_the_cpu_under_the_simulator():
     differences = json.loads(python(Path(__file__).with_name("simulate.py"), NUMBA_ENABLE_CUDASIM="1").stdout)
     assert len(differences) > 35
+    variants = {name.rsplit(".", 1)[1] for name in differences}
+    assert {"_warp uint8, 4 taps", "_warp float32, 4 taps", "_warp float32, 2 taps"} <= variants
+    assert {"_relight uint8", "_relight float32"} <= variants
     assert {name: count for name, count in differences.items() if count} == {}
 
 

@@ -11,6 +11,7 @@ from PIL import Image
 import cleanplate
 from cleanplate import CleanplateError
 from cleanplate.evaluate.scenes import Scene
+from cleanplate.register import parallax
 
 SCENE = Scene(160, 120, 20, crossing=20)
 FRAMES, TRUTH = SCENE.render()
@@ -37,6 +38,27 @@ def test_background_is_moved_and_relit():
     frames, truth = scene.render()
     for result, mask in zip(cleanplate.segment(frames, scene.plate), truth, strict=True):
         assert np.abs(result.background.astype(int) - result.frame.image)[~mask].mean() < 2.5
+
+
+def test_background_follows_a_lamp_with_no_steps_between_blocks():
+    plate = np.random.default_rng(0).integers(60, 140, (240, 320)).astype(np.uint8)
+    y, x = np.indices(plate.shape)
+    frame = plate * (1 + 0.5 * np.exp(-((x - 160) ** 2 + (y - 120) ** 2) / 90**2))
+    *_, result = cleanplate.segment([plate, plate, frame.round().astype(np.uint8)], plate)
+    error = result.background - frame
+    assert np.abs(error).mean() < 1
+    for band in (error[100:140].mean(axis=0), error[:, 140:180].mean(axis=1)):
+        assert np.abs(np.diff(band)).max() < 1  # A gain for each block would step by up to 4.
+
+
+def test_a_long_hand_held_video_is_not_searched_frame_by_frame_as_photos_are(monkeypatch):
+    scene, searches = Scene(length=120, still=0, shake=0.03, parallax=0.05), []
+    frames = scene.render()[0]
+    search = parallax.find_shifts
+    monkeypatch.setattr(parallax, "find_shifts", lambda *args: searches.append(1) or search(*args))
+    results = cleanplate.segment(frames, scene.plate)
+    for_samples = len(searches)
+    assert len(list(results)) == 120 and len(searches) == for_samples > 10
 
 
 @pytest.mark.parametrize(
@@ -95,7 +117,7 @@ def test_bad_arguments_are_refused_at_once(arguments, message):
 @given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([0, 1, 256]), st.integers(0, 9))
 def test_degenerate_frames(height, width, spread, seed):
     frames = np.random.default_rng(seed).integers(0, spread + 1, (3, height, width)).astype(np.uint8)
-    for result in cleanplate.segment(frames, frames[0]):
+    for result in cleanplate.segment(list(frames), frames[0]):  # An array 3 wide would be one colour picture.
         assert np.isfinite(result.probability).all() and result.mask.shape == (height, width)
         assert not result.mask.any() or (spread > 1 and result.index > 0)
 

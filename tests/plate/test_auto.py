@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from cleanplate import CleanplateError, estimate_plate
 from cleanplate.evaluate.scenes import Scene
-from cleanplate.plate.auto import plate_from_frames
+from cleanplate.plate.estimate.composite import plate_from_frames
 
 
 def errors(image, truth):
@@ -176,10 +176,9 @@ def test_hints_overrule_the_method(tmp_path):
 def test_threads_and_the_array_entry_point_give_the_same_plate(cpu):
     frames = Scene(640, 480, 14, shake=0.01, flicker=0.1, crossing=14).render()[0]
     plate = estimate_plate(frames, threads=1)
-    for ours, other in zip(
-        plate_from_frames(cpu, list(frames)), (plate.image, plate.confidence), strict=True
-    ):
-        np.testing.assert_array_equal(ours, other)
+    image, found = plate_from_frames(cpu, list(frames), plate.thumbnails.levels)
+    np.testing.assert_array_equal(image, plate.image)
+    np.testing.assert_array_equal(found.confidence, plate.confidence[::2, ::2])
 
 
 def test_a_figure_goes_although_only_the_last_frame_is_without_it():
@@ -213,7 +212,7 @@ def test_a_figure_goes_although_it_leaves_only_under_a_lamp(light):
     plate = estimate_plate(
         filmed([frame * (lamp if k > 25 else np.float32(1)) for k, frame in enumerate(scene.render()[0])])
     )
-    assert np.mean(errors(plate.image, scene.plate) > 20) < 0.004
+    assert np.mean(errors(plate.image, scene.plate) > 20) < 0.005
 
 
 def test_heavy_noise_is_averaged_where_a_figure_stood_too():

@@ -3,36 +3,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scipy import ndimage
+from register.poses import motion, sampled
 
 from cleanplate import open_recording
 from cleanplate.evaluate.scenes import Scene
-from cleanplate.imaging.levels import Levels
 from cleanplate.register.aligner import Aligner
-from cleanplate.register.bends import Bends, nudge, texture_of
-from cleanplate.register.exposure import find_gains
-from cleanplate.register.geometry import corner_shifts, has_moved, project, rescale
-from cleanplate.register.lighting import find_lighting
+from cleanplate.register.displacement import lucas_kanade_step, texture_of
+from cleanplate.register.geometry import corner_shifts, has_moved, project
 from cleanplate.register.views import find_views
-from cleanplate.register.warp import place_planes, place_rows, uncovered
 
 SCENE = Scene(walkers=6)
 
 
 def grey(image):
     return image.mean(axis=2, dtype=np.float32)
-
-
-def motion(x, y, degrees=0.0, tilt=0.0):
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    centre = np.array([[1, 0, 160], [0, 1, 120], [0, 0, 1]])
-    return centre @ [[cos, -sin, x], [sin, cos, y], [tilt, 0, 1]] @ np.linalg.inv(centre)
-
-
-def sampled(image, matrix):
-    """The image's values at the places to which the matrix takes each pixel."""
-    points = project(matrix, np.indices(image.shape)[::-1].reshape(2, -1).T)
-    return ndimage.map_coordinates(image, points.T[::-1], mode="nearest").reshape(image.shape)
 
 
 def miss(found, true):
@@ -97,55 +81,12 @@ def test_a_swaying_strip_is_not_the_camera():
     assert Aligner(grey(SCENE.plate)).match(sampled(grey(SCENE.plate), motion(0.6, 0))).moved
 
 
-def test_lighting_follows_a_hard_edge():
-    frames = np.moveaxis(np.array([SCENE.plate[::2, ::2] * 0.7] * 9, np.float32), 3, 1)
-    assert find_lighting(frames) is None
-    frames[6:, ..., 81:] *= 1.3
-    np.testing.assert_allclose(frames[8] * find_lighting(frames)[8], frames[0], rtol=0.06)
-
-
-def test_gains_undo_exposure_and_white_balance():
-    frames = np.moveaxis(np.array([SCENE.shot(9 * k).image[::2, ::2] for k in range(7)], np.float32), 3, 1)
-    assert (find_gains(frames) == 1).all()
-    exposures = np.random.default_rng(0).uniform(0.6, 1.1, (7, 3)).astype(np.float32)
-    relit = exposures * find_gains(frames * exposures[..., None, None])
-    np.testing.assert_allclose(relit / np.median(exposures, axis=0), 1, atol=0.02)
-
-
-@pytest.mark.parametrize("matrix", [np.eye(3), motion(2.3, -4.6, 3, 1e-4)])
-def test_placing_matches_scipy(cpu, matrix):
-    smooth = ndimage.gaussian_filter(SCENE.plate, 2.5, axes=(0, 1))
-    gains, planes = (
-        np.array([0.8, 1, 1.5], np.float32),
-        np.moveaxis(smooth, 2, 0).astype(np.float32, order="C"),
-    )
-    expected = np.minimum(
-        [gain * sampled(plane, matrix) for gain, plane in zip(gains, planes, strict=True)], 255
-    )
-    np.testing.assert_allclose(
-        place_planes(cpu, planes[None], matrix[None], gains[None], 255)[0], expected, atol=1.5
-    )
-    out = np.empty((1, 50, 960), np.uint8)
-    place_rows(cpu, smooth[None], matrix[None], gains[None], Levels(0.0, 1.0), 100, out)
-    np.testing.assert_allclose(out.reshape(50, 320, 3), np.moveaxis(expected, 0, 2)[100:150], atol=2)
-
-
-def test_bending_matches_scipy(cpu):
-    smooth, matrix = ndimage.gaussian_filter(grey(SCENE.plate), 2.5), motion(2.3, -4.6, 3)
-    shifts = np.random.default_rng(0).uniform(-0.1, 0.1, (2, 6, 8)).astype(np.float32)
-    per_pixel = 40 * ndimage.zoom(shifts, (1, 40, 40), order=1, mode="nearest", grid_mode=True)
-    points = project(matrix, (np.indices(smooth.shape)[::-1] + per_pixel).reshape(2, -1).T)
-    expected = ndimage.map_coordinates(smooth, points.T[::-1], mode="nearest").reshape(smooth.shape)
-    bent = place_planes(cpu, smooth[None, None], matrix[None], None, 255, Bends(shifts[None], 40))
-    np.testing.assert_allclose(bent[0, 0], expected, atol=1.5)
-
-
 @given(st.floats(-0.5, 0.5), st.floats(-0.5, 0.5))
-def test_nudges_find_a_small_shift_and_carry_it_over_what_is_not_trusted(x, y):
+def test_a_lucas_kanade_step_finds_a_small_shift_and_carries_it_over_what_is_not_trusted(x, y):
     street, trusted = grey(SCENE.plate), np.ones((30, 40), bool)
     frame = sampled(street, motion(-x, -y))
     frame[96:128, 96:128], trusted[11:17, 11:17] = street[97:129, 95:127], False
-    shifts = 8 * nudge(texture_of(street), texture_of(frame), trusted, 8)
+    shifts = 8 * lucas_kanade_step(texture_of(street), texture_of(frame), trusted, 8)
     assert np.abs(shifts[:, 13:15, 13:15].mean(axis=(1, 2)) - (x, y)).max() < 0.2
     assert np.abs(np.median(shifts, axis=(1, 2)) - (x, y)).max() < 0.2
 
@@ -154,14 +95,6 @@ def test_nudges_find_a_small_shift_and_carry_it_over_what_is_not_trusted(x, y):
 def test_two_photos_a_little_apart_are_not_taken_for_a_tripods(x, y):
     photos = [grey(SCENE.shot(0).image), sampled(grey(SCENE.shot(20).image), motion(-x, -y))]
     assert miss(find_views(photos, 0, 0.3).matrices[1], motion(x, y)) < 0.4
-
-
-def test_uncovered_cells_and_rescaling():
-    matrix = motion(5.5, -3.2, 4)
-    points = project(matrix, np.indices((240, 320))[::-1].reshape(2, -1).T)
-    outside = ((points < 0) | (points > (319, 239))).any(axis=1)
-    np.testing.assert_array_equal(uncovered(matrix[None], (240, 320)).ravel(), outside)
-    np.testing.assert_allclose(project(rescale(matrix, 4), np.array([[1.5, 1.5]])), 4 * points[:1] + 1.5)
 
 
 @pytest.mark.parametrize("name", ["sbi/Foliage", "sbi/Snellen", "sbi/Board", "cdnet/canoe", "cdnet/traffic"])

@@ -4,98 +4,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from measures import slopes
 from scipy import ndimage
-from skimage.measure import label, regionprops
 
 from cleanplate.compute import open_device
-from cleanplate.imaging.grid import reduce_frames, swap_red_and_blue
-from cleanplate.imaging.levels import Levels
-from cleanplate.imaging.runs import find_regions
+from cleanplate.imaging.colour import opponent
+from cleanplate.plate.variation import TEXTURE
+from cleanplate.register.light import Light
 from cleanplate.subtract import compare, seeds
-from cleanplate.subtract.colour import opponent
 from cleanplate.subtract.contact_shadows import cut_contact_shadows
 from cleanplate.subtract.full_size import interpolate
-from cleanplate.subtract.light import Light, measure_light
-from cleanplate.subtract.variation import measure_changes
-from cleanplate.subtract.viewpoint import move_planes
 
 CPU = open_device("cpu")
 sizes = st.tuples(st.integers(1, 40), st.integers(1, 70))
 randoms = st.integers(0, 999).map(np.random.default_rng)
 
 
-def block_means(planes, side):
-    padded = np.pad(
-        planes, [(0, 0)] * (planes.ndim - 2) + [(0, -size % side) for size in planes.shape[-2:]], "edge"
-    )
-    rows, columns = padded.shape[-2:]
-    return padded.reshape(*planes.shape[:-2], rows // side, side, columns // side, side).mean(axis=(-3, -1))
-
-
-def slopes(planes):
-    return np.stack([ndimage.correlate1d(planes, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (-1, -2)])
-
-
 def shifted(plane, dy, dx):
     return ndimage.shift(plane, (-dy, -dx), order=0, mode="nearest")
-
-
-@given(sizes, randoms, st.sampled_from([1, 2, 3, 9]), st.sampled_from([(), (3,)]))
-def test_reduce_takes_block_means(size, random, factor, channels):
-    frames = random.integers(0, 256, (2, *size, *channels), np.uint8)
-    expected = (block_means(np.moveaxis(frames.reshape(2, *size, -1), 3, 1), factor) - 5) * 2
-    assert np.allclose(reduce_frames(CPU, frames, factor, Levels(5, 2)), expected, atol=1e-3)
-
-
-@given(sizes, randoms)
-def test_swap_reverses_channels(size, random):
-    image = random.integers(0, 256, (*size, 3), np.uint8)
-    assert (swap_red_and_blue(image) == image[..., ::-1]).all()
-
-
-@given(sizes, randoms, st.floats(0, 1))
-def test_regions_match_scikit_image(size, random, share):
-    mask = ndimage.uniform_filter(random.random(size), 2) < share
-    regions, expected = find_regions(mask), regionprops(label(mask))
-    for found, region in zip(regions.table.tolist(), expected, strict=True):
-        top, left, bottom, right = region.bbox
-        assert found[:5] == [left, top, right - left, bottom - top, region.area]
-        assert found[5:7] == pytest.approx(region.centroid[::-1])
-        assert found[8:] == pytest.approx((region.axis_major_length, region.axis_minor_length), abs=1e-3)
-    assert (
-        find_regions(mask, False).areas.tolist() == np.bincount(ndimage.label(~mask)[0].ravel())[1:].tolist()
-    )
-
-
-def test_orientation_turns_clockwise_on_the_screen():
-    for mask, degrees in (
-        (np.ones((1, 9), bool), 0),
-        (np.eye(9, dtype=bool), 45),
-        (np.ones((9, 1), bool), 90),
-    ):
-        assert find_regions(mask).table[0, 7] == pytest.approx(degrees)
-
-
-def test_a_mask_with_more_runs_than_expected():
-    mask = np.zeros((3, 1000), bool)
-    mask[:, ::2] = True
-    assert find_regions(mask).areas.tolist() == [3] * 500
-
-
-@given(st.tuples(st.integers(2, 30), st.integers(2, 30)), randoms)
-def test_moving_planes_matches_scipy(size, random):
-    planes = random.random((1, 3, *size), np.float32)
-    matrix = np.eye(3) + random.normal(0, [[0.02, 0.02, 2], [0.02, 0.02, 2], [1e-4, 1e-4, 0]])
-    y, x = np.indices(size)
-    u, v, depth = np.tensordot(matrix, [x, y, np.ones(size)], 1)
-    places = np.array([v, u]) / depth
-    moved = move_planes(CPU, planes, matrix[None], 1, 7)[0]
-    smooth, nearest, last = (
-        ndimage.map_coordinates(planes[0, k], places, order=k == 0, mode="nearest") for k in range(3)
-    )
-    inside = ((places >= -0.5) & (places <= np.reshape(size, (2, 1, 1)) - 0.5)).all(axis=0)
-    assert np.allclose(moved[0], smooth, atol=1e-4)
-    assert np.mean(moved[1:] != [nearest, np.where(inside, last, 7)]) < 0.01  # Ties may round either way.
 
 
 @given(sizes, randoms, st.integers(1, 4))
@@ -105,25 +31,6 @@ def test_enlarging_matches_scipy(size, random, factor):
     assert np.allclose(interpolate(cells, factor, expected.shape), expected, atol=1e-4)
 
 
-@given(sizes, randoms)
-def test_moments_of_changes(size, random):
-    a, b, c = changes = random.normal(0, 9, (3, *size)).astype(np.float32)
-    products = [a, b, c, a * a, b * b, c * c, a * b, a * c, b * c, np.square(slopes(a)).sum(axis=0)]
-    assert np.allclose(measure_changes(CPU, changes[None])[0], block_means(np.array(products), 4), atol=1e-2)
-
-
-@given(randoms, st.floats(0.3, 2))
-def test_light_finds_the_gain_behind_a_large_subject(random, gain):
-    plate = random.uniform(40, 110, (1, 3, 64, 96)).astype(np.float32)
-    gains = np.float32([gain, gain * 1.05, gain * 1.1])
-    frame = (plate + 8) * gains[:, None, None] - 8
-    frame[..., :56] = 90
-    light = measure_light(CPU, frame, plate)
-    assert np.allclose(light.overall, gains, rtol=0.01)
-    assert np.allclose(light.gains, np.tile(gains, 2)[:, None, None], rtol=0.01)
-    assert light.matched[0] == pytest.approx(40 / 96, abs=0.02)
-
-
 def compared_at_random(random, size):
     plate, frame = random.uniform(60, 140, (3, *size)), random.normal(0, 25, (3, *size))
     frame = plate * random.choice([0.5, 0.8, 1], size) + frame * random.choice([0.1, 1], size)
@@ -131,7 +38,7 @@ def compared_at_random(random, size):
     covariance = root @ root.swapaxes(-1, -2)
     entries = [covariance[..., i, j] for i, j in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))]
     model = np.float32([[*plate, *entries, random.uniform(0, 400, size)]])
-    light = Light(np.ones((1, 6, *(-(-side // 8) for side in size)), np.float32), None, None, None)
+    light = Light(np.ones((1, 6, *(-(-side // 8) for side in size)), np.float32), None, None, None, None)
     compared = compare.compare(
         CPU, np.float32([frame]), model, light, np.zeros(1, np.float32), (0.5, 0.5, 0.5), 255
     )
@@ -157,7 +64,7 @@ def test_comparison_is_mahalanobis(size, random):
 def test_seeds_match_whole_array_arithmetic(size, random):
     *_, model, compared = compared_at_random(random, size)
     colour, change, far, contrast, soft, hard = (np.float64(plane[0]) for plane in compared)
-    tolerance, found = model[0, compare.TEXTURE], seeds.automatic_seeds(CPU, compared, model)
+    tolerance, found = model[0, TEXTURE], seeds.automatic_seeds(CPU, compared, model)
     edge, old = slopes(colour), slopes(colour - change)
     ratio = (colour[0] + 8) / np.maximum(colour[0] + 8 - change[0], 1)
     retextured = np.square(edge[:, 0] - ratio * old[:, 0]).sum(axis=0) / (tolerance + 9)

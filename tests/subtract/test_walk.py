@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from measures import GRAPH_CUTS, f_measure, masks_of
+from measures import GRAPH_CUTS, f_measure, masks_of, random_graph
 from scipy import sparse
 from scipy.sparse.linalg import splu
 from skimage.color import rgb2lab
 
 from cleanplate.compute import open_device
 from cleanplate.evaluate.scenes import Scene
+from cleanplate.solvers.walk import Graph
 from cleanplate.subtract.deciders import converged, random_walker
-from cleanplate.subtract.graph import WEIGHT_FLOOR, Graph, build_graph, to_lab
-from cleanplate.subtract.walk import walk
+from cleanplate.subtract.graph import WEIGHT_FLOOR, build_graph, to_lab
 
 CPU = open_device("cpu")
 sizes = st.tuples(st.integers(1, 12), st.integers(1, 12))
@@ -43,12 +43,6 @@ def papers_labels(image, plate, ta, tb, sigma, c):
     return (foreground > background).reshape(image.shape[:2])
 
 
-def random_graph(random, shape):
-    right, down = random.uniform(0.01, 1, (2, *shape)).astype(np.float32)
-    right[..., -1], down[..., -1, :] = 0, 0
-    return Graph(right, down)
-
-
 def test_lab_matches_scikit_image():
     image = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
     assert np.abs(to_lab(CPU, planar(image)) - planar(rgb2lab(image))).max() < 0.15
@@ -75,21 +69,6 @@ def test_converged_walk_has_the_labels_of_the_papers_direct_solve(restart):
 
     assert expected.mean() > 0.03
     assert (masks[0] == remove_small_objects(expected, max_size=3, connectivity=2)).mean() >= 0.999
-
-
-@given(sizes, st.integers(0, 99), st.floats(0.001, 0.5))
-def test_fast_walk_matches_dense_solves_along_lines(size, seed, restart):
-    random = np.random.default_rng(seed)
-    graph, seeds = random_graph(random, (1, *size)), random.uniform(-1, 1, (1, *size)).astype(np.float32)
-    right, down = graph.right[0], graph.down[0]
-    rows, columns = (
-        converged.weight_matrix(Graph(*pair)).toarray() for pair in ((right, 0 * down), (0 * right, down))
-    )
-    degree, expected = np.diag((rows + columns).sum(axis=1) + 1e-12), seeds.ravel()
-    for share, weights in ((1.2, columns), (1.2, rows), (0.15, rows), (0.15, columns)):
-        laplacian = np.diag(weights.sum(axis=1)) - weights
-        expected = np.linalg.solve(degree + share * (1 - restart) / restart * laplacian, degree @ expected)
-    assert np.allclose(walk(CPU, graph, seeds, restart).ravel(), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,8 @@ def _reduce(
 @inline
 def between_cells(cells: DeviceArray, scale: Real, y: int, x: int) -> Real:
     """A coarse grid, interpolated at a pixel. `scale` is one over the side of a cell."""
-    above, below, down = _between(y, scale, cells.shape[0])
-    left, right, across = _between(x, scale, cells.shape[1])
+    above, below, down = between(y, scale, cells.shape[0])
+    left, right, across = between(x, scale, cells.shape[1])
     a, b = np.float32(cells[above, left]), np.float32(cells[above, right])
     c, d = np.float32(cells[below, left]), np.float32(cells[below, right])
     upper = a + across * (b - a)
@@ -88,12 +88,21 @@ def between_cells(cells: DeviceArray, scale: Real, y: int, x: int) -> Real:
 
 
 @inline
-def _between(pixel: int, scale: Real, cells: int) -> tuple[np.uint64, np.uint64, Real]:
+def between(pixel: Real, scale: Real, cells: int) -> tuple[np.uint64, np.uint64, Real]:
+    """The cells on either side of a pixel, and how far it is from the first to the second."""
     at = min(
         max((np.float32(pixel) + np.float32(0.5)) * scale - np.float32(0.5), np.float32(0)),
         np.float32(cells - 1),
     )
     return np.uint64(int(at)), np.uint64(min(int(at) + 1, cells - 1)), at - np.float32(int(at))
+
+
+def interpolated(cells: Array, side: float, pixels: int) -> Array:
+    """float32: cells of this side, interpolated at each pixel along the last axis."""
+    at = ((np.arange(pixels, dtype=np.float32) + 0.5) / np.float32(side) - 0.5).clip(0, cells.shape[-1] - 1)
+    before = at.astype(np.intp)
+    steps = np.diff(cells, append=cells[..., -1:])
+    return np.asarray(cells[..., before] + steps[..., before] * (at % 1), np.float32)
 
 
 def swap_red_and_blue(image: Array) -> Array:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cleanplate.arrays import Array
+from cleanplate.compute import inline
+from cleanplate.imaging.scalars import Real
 
 
 class Levels(NamedTuple):
@@ -13,6 +15,12 @@ class Levels(NamedTuple):
 
     black: float
     gain: float
+
+
+AS_STORED = Levels(0.0, 1.0)
+WHITE = 255
+NEVER_CLIPS = 1e6
+"""A white level that no data reaches."""
 
 
 def thinned(image: Array) -> Array:
@@ -33,3 +41,36 @@ def measure_levels(images: Sequence[Array]) -> Levels:
     # Light multiplies from zero, so zero stays black unless the data sits on a pedestal far above it.
     black = low if low < 0 else max(0.0, 2 * low - high)
     return Levels(black, 255 / (high - black) if high > black else 1.0)
+
+
+def value_range(dtype: np.dtype[np.generic]) -> tuple[float, float]:
+    if dtype.kind == "u":
+        return 0.0, float(np.iinfo(dtype.name).max)
+    return float(np.finfo(np.float32).min), float(np.finfo(np.float32).max)
+
+
+def white_level(dtype: np.dtype[np.generic], levels: Levels) -> float:
+    """Where frames clip, in the working range."""
+    return min(NEVER_CLIPS, (value_range(dtype)[1] - levels.black) * levels.gain)
+
+
+class Limits(NamedTuple):
+    """How a kernel stores a value."""
+
+    lowest: Real
+    highest: Real
+    rounding: Real
+
+    @classmethod
+    def of(cls, dtype: np.dtype[np.generic]) -> "Limits":
+        return cls(*map(np.float32, (*value_range(dtype), 0.5 * (dtype.kind == "u"))))
+
+    @classmethod
+    def up_to(cls, white: float) -> "Limits":
+        """For float32 in the working range."""
+        return cls(*map(np.float32, (-white, white, 0)))
+
+
+@inline
+def stored(value: Real, limits: Limits) -> Real:
+    return min(max(value + limits.rounding, limits.lowest), limits.highest)

@@ -47,3 +47,12 @@ def labelled(planes: Array, labels: Array) -> Array:
     cells = planes[0].size
     at = labels.astype(np.intp) * cells + np.arange(cells).reshape(planes.shape[1:])
     return np.asarray(planes.reshape(-1).take(at))
+
+
+def spread(blocks: Array) -> Array:
+    """A weighted mean over the last two axes that is mostly of the nearest blocks, but reaches all."""
+    down, across = (
+        (1 + np.square(np.arange(size)[:, None] - np.arange(size), dtype=np.float32) / 2) ** -2
+        for size in blocks.shape[-2:]
+    )
+    return np.asarray((down / down.sum(axis=1, keepdims=True)) @ blocks @ (across / across.sum(axis=0)))

@@ -8,6 +8,10 @@ import numpy as np
 from cleanplate.arrays import Array
 from cleanplate.compute import compiled, inline
 
+LEFT, TOP, WIDTH, HEIGHT, AREA, CENTRE_X, CENTRE_Y, ORIENTATION, MAJOR_AXIS, MINOR_AXIS, _COLUMNS = range(11)
+# While runs are summed, the last three hold the second moments.
+_XX, _YY, _XY = ORIENTATION, MAJOR_AXIS, MINOR_AXIS
+
 
 class Regions(NamedTuple):
     runs: Array
@@ -15,11 +19,20 @@ class Regions(NamedTuple):
     labels: Array
     """The region of each run, numbered from 0 in order of first appearance."""
     table: Array
-    """(regions, 10): x, y, width, height, area, centroid x and y, orientation, major and minor axis."""
+    """A row for each region, with the columns above."""
 
     @property
     def areas(self) -> Array:
-        return self.table[:, 4]
+        return self.table[:, AREA]
+
+    @property
+    def boxes(self) -> Array:
+        """(regions, 4): x, y, width and height."""
+        return self.table[:, LEFT:AREA]
+
+    @property
+    def centroids(self) -> Array:
+        return self.table[:, CENTRE_X:ORIENTATION]
 
     def sums(self, values: Array) -> Array:
         """Of a picture, over each region."""
@@ -45,7 +58,7 @@ def label_runs(mask: Array, value: int) -> tuple[Array, Array, Array]:
             break
         room = count
     runs, labels = runs[:count], np.empty(count, np.int64)
-    table = np.empty((_label(runs, value, labels), 10))
+    table = np.empty((_label(runs, value, labels), _COLUMNS))
     _measure(runs, labels, table)
     return runs, labels, table
 
@@ -121,24 +134,25 @@ def _measure(runs: Array, labels: Array, table: Array) -> None:
     for run in range(len(runs)):
         y, start, end = float(runs[run, 0]), float(runs[run, 1]), float(runs[run, 2])
         sums, length, middle = table[labels[run]], end - start, (start + end - 1) / 2
-        if sums[4] == 0:
-            sums[0], sums[1] = start, y
-        sums[0], sums[2], sums[3] = min(sums[0], start), max(sums[2], end), y + 1
-        sums[4] += length
-        sums[5] += length * middle
-        sums[6] += length * y
-        sums[7] += length * (middle * middle + (length * length - 1) / 12)
-        sums[8] += length * y * y
-        sums[9] += length * middle * y
+        if sums[AREA] == 0:
+            sums[LEFT], sums[TOP] = start, y
+        sums[LEFT], sums[WIDTH], sums[HEIGHT] = min(sums[LEFT], start), max(sums[WIDTH], end), y + 1
+        sums[AREA] += length
+        sums[CENTRE_X] += length * middle
+        sums[CENTRE_Y] += length * y
+        sums[_XX] += length * (middle * middle + (length * length - 1) / 12)
+        sums[_YY] += length * y * y
+        sums[_XY] += length * middle * y
     for region in range(len(table)):
         row = table[region]
-        area = row[4]
-        cx, cy = row[5] / area, row[6] / area
-        xx, yy, xy = row[7] / area - cx * cx, row[8] / area - cy * cy, row[9] / area - cx * cy
+        area = row[AREA]
+        cx, cy = row[CENTRE_X] / area, row[CENTRE_Y] / area
+        xx, yy, xy = row[_XX] / area - cx * cx, row[_YY] / area - cy * cy, row[_XY] / area - cx * cy
         mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        row[2], row[3], row[5], row[6] = row[2] - row[0], row[3] - row[1], cx, cy
-        row[7] = math.degrees(math.atan2(2 * xy, xx - yy)) / 2
-        row[8], row[9] = 4 * math.sqrt(max(mean + spread, 0.0)), 4 * math.sqrt(max(mean - spread, 0.0))
+        row[WIDTH], row[HEIGHT] = row[WIDTH] - row[LEFT], row[HEIGHT] - row[TOP]
+        row[CENTRE_X], row[CENTRE_Y], row[ORIENTATION] = cx, cy, math.degrees(math.atan2(2 * xy, xx - yy)) / 2
+        row[MAJOR_AXIS] = 4 * math.sqrt(max(mean + spread, 0.0))
+        row[MINOR_AXIS] = 4 * math.sqrt(max(mean - spread, 0.0))
 
 
 @compiled

@@ -14,9 +14,9 @@ from cleanplate.errors import CleanplateError
 from cleanplate.media.files import PathLike, check_file
 from cleanplate.media.open import Position, Source, open_recording
 from cleanplate.media.recording import Metadata, Recording
-from cleanplate.pipeline.adopt import GIVEN, adopt_plate
 from cleanplate.pipeline.estimate import estimate_plate
-from cleanplate.pipeline.given import PlateSource
+from cleanplate.plate.adopt import GIVEN, adopt_plate
+from cleanplate.plate.given import PlateSource
 from cleanplate.plate.options import PlateOptions
 from cleanplate.plate.result import Plate
 from cleanplate.subtract.options import MaskOptions

@@ -4,7 +4,6 @@ import itertools
 import pickle
 import tempfile
 import uuid
-from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cleanplate.compute import ordered_map, thread_count
 from cleanplate.compute.threads import result_of
 from cleanplate.errors import CleanplateError
+from cleanplate.export.doubts import Tally, plate_doubts
 from cleanplate.export.pictures import viewing_levels
 from cleanplate.export.summary import Summary
 from cleanplate.export.writer import Footage, Output
@@ -32,12 +32,9 @@ from cleanplate.subtract.result import Result
 if TYPE_CHECKING:
     from cleanplate.export.activity import Activity
 
-_FLOODED = 0.8
-"""A frame with more foreground than this share is more likely a wrong plate than a subject."""
-
 
 class Produced(NamedTuple):
-    counts: Counter[str]
+    tally: Tally
     notes: list[str]
     activity: "Activity | None"
 
@@ -74,7 +71,7 @@ class Production:
             finally:
                 for future in futures:
                     future.cancel()
-        attempts = [attempt for attempt, produced in written if produced.counts]
+        attempts = [attempt for attempt, produced in written if produced.tally.frames]
         if not attempts:
             raise CleanplateError(f"{self.recording.name} is damaged: none of its frames can be decoded")
         for path, output in self.outputs.items():
@@ -82,23 +79,17 @@ class Production:
         return reduce(_merged, (produced for _, produced in written))
 
     def summary(self, produced: Produced, outputs: Sequence[Path]) -> Summary:
-        counts = produced.counts
+        tally, unsure = produced.tally, unsure_share(self.plate)
         notes = [*self.recording.notes, *produced.notes, *self.plate.notes]
         notes += (note for output in self.outputs.values() for note in output.notes(self.recording))
-        if not counts["objects"]:
-            notes.append("No object was found. A subject that never moves becomes part of the plate.")
-        if counts["flooded"]:
-            notes.append(
-                f"In {counts['flooded']} of {counts['frames']} frames, over {_FLOODED:.0%} of the picture is "
-                "foreground. The camera may have moved or been covered, or the plate may not fit."
-            )
+        notes += (*plate_doubts(unsure), *tally.doubts())
         return Summary(
             self.recording.name,
             tuple(map(str, outputs)),
-            counts["frames"],
-            counts["objects"],
-            counts["occupied"],
-            unsure_share(self.plate),
+            tally.frames,
+            tally.objects,
+            tally.occupied,
+            unsure,
             tuple(dict.fromkeys(notes)),
         )
 
@@ -113,8 +104,7 @@ class Production:
         )
         if segmenting == 1 < thread_count(job.threads):
             results = read_ahead(_in_context(copy_context(), results), 2)
-        counts: Counter[str] = Counter()
-        activity = None
+        tally, activity = Tally(), None
         with ExitStack() as stack:
             stack.callback(results.close)  # Its threads end now, not when an error is forgotten.
             writers = [
@@ -129,14 +119,14 @@ class Production:
                 activity = Activity.empty(self.recording.indices, preview)
                 writers.append(activity.writer(preview))
 
-            def prepare(result: Result) -> tuple[dict[str, int], list[Any]]:
-                return _counts(result), [writer.prepare(result) for writer in writers]
+            def prepare(result: Result) -> tuple[Tally, list[Any]]:
+                return Tally.of(result), [writer.prepare(result) for writer in writers]
 
             for counted, prepared in stack.enter_context(closing(ordered_map(prepare, results, preparing))):
-                counts.update(counted)
+                tally += counted
                 for writer, item in zip(writers, prepared, strict=True):
                     writer.write(item)
-        return attempt, Produced(counts, list(recording.notes), activity)
+        return attempt, Produced(tally, list(recording.notes), activity)
 
     def _share_threads(self) -> tuple[int, int, int]:
         """For segmenting, for preparing outputs, and for encoders. Stages with 1 share a thread."""
@@ -170,7 +160,7 @@ def _write_stretch(shared: Path, stretch: range) -> tuple[str, Produced]:
             lost = (
                 f"Frames {stretch[0]} to {stretch[-1]} of {recording.name} are damaged, and have no results."
             )
-            return "", Produced(Counter(), [lost], None)
+            return "", Produced(Tally(), [lost], None)
         raise
 
 
@@ -184,13 +174,8 @@ def _piece(path: Path, attempt: str) -> Path:
     return path.with_name(f"{path.name}.{attempt}")
 
 
-def _counts(result: Result) -> dict[str, int]:
-    flooded = sum(found.area for found in result.objects) > _FLOODED * result.mask.size
-    return {"frames": 1, "objects": len(result.objects), "occupied": bool(result.objects), "flooded": flooded}
-
-
 def _merged(first: Produced, second: Produced) -> Produced:
     activity = first.activity or second.activity
     if first.activity and second.activity:
         first.activity.merge(second.activity)
-    return Produced(first.counts + second.counts, first.notes + second.notes, activity)
+    return Produced(first.tally + second.tally, first.notes + second.notes, activity)

@@ -10,18 +10,19 @@ from cleanplate.compute import Device, open_device
 from cleanplate.errors import CleanplateError
 from cleanplate.media.open import Source, open_recording
 from cleanplate.media.recording import Recording
-from cleanplate.pipeline.adopt import GIVEN, adopt_plate
 from cleanplate.pipeline.estimate import estimate_plate
-from cleanplate.pipeline.given import PlateSource, region_mask
+from cleanplate.plate.adopt import adopt_plate
+from cleanplate.plate.background import learn_background
+from cleanplate.plate.given import PlateSource
 from cleanplate.plate.result import Plate
 from cleanplate.progress import track
-from cleanplate.register.views import BURST
+from cleanplate.subtract.absorption import Absorption
 from cleanplate.subtract.automatic import AutomaticSegmenter
-from cleanplate.subtract.model import Model, learn_model
+from cleanplate.subtract.model import Model
 from cleanplate.subtract.options import MaskOptions
 from cleanplate.subtract.paper import PaperSegmenter
-from cleanplate.subtract.parking import Parking
 from cleanplate.subtract.result import Result
+from cleanplate.subtract.roi import region_mask
 from cleanplate.subtract.segmenter import Segmenter
 
 _LARGEST_BATCH = 64
@@ -59,11 +60,14 @@ def segment(
         segmenter = PaperSegmenter(processor, plate.image, plate.thumbnails.levels, settings, roi)
     else:
         if plate not in _models:
-            photos = len(plate.thumbnails.indices) <= BURST and plate.method in ("auto", GIVEN)
-            _models[plate] = learn_model(processor, plate.image, plate.thumbnails, photos)
+            _models[plate] = Model.of(
+                *learn_background(processor, plate.image, plate.thumbnails, plate.registration)
+            )
         model = _models[plate]
-        parking = Parking(processor, model, settings.absorb_after) if settings.absorb_after else None
-        segmenter = AutomaticSegmenter(processor, plate.image, model, settings, roi, parking)
+        absorption = (
+            Absorption(processor, model.background, settings.absorb_after) if settings.absorb_after else None
+        )
+        segmenter = AutomaticSegmenter(processor, model, settings, roi, absorption)
     return _results(processor, recording, segmenter, in_order=bool(settings.absorb_after))
 
 

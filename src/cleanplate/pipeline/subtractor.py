@@ -15,8 +15,8 @@ from cleanplate.imaging.grid import swap_red_and_blue
 from cleanplate.media.limits import check_frame_size
 from cleanplate.media.pixels import standardise
 from cleanplate.media.recording import Frame
-from cleanplate.pipeline.given import PlateSource
-from cleanplate.pipeline.live import LiveSegmenter
+from cleanplate.plate.given import PlateSource
+from cleanplate.subtract.live import LiveSegmenter
 from cleanplate.subtract.options import MaskOptions
 
 # OpenCV's defaults, which stand for a sensitivity of 1. Both are squares of a difference.

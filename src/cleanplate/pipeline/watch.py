@@ -11,8 +11,8 @@ from cleanplate.media.address import live_address
 from cleanplate.media.files import PathLike
 from cleanplate.media.open import open_recording
 from cleanplate.media.recording import Frame
-from cleanplate.pipeline.given import PlateSource
-from cleanplate.pipeline.live import LiveSegmenter
+from cleanplate.plate.given import PlateSource
+from cleanplate.subtract.live import LiveSegmenter
 from cleanplate.subtract.options import MaskOptions
 from cleanplate.subtract.result import Result
 

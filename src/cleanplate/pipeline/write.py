@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from cleanplate.errors import CleanplateError
 from cleanplate.export.coco import COCO, COCO_POLYGONS
 from cleanplate.export.cutout import CUTOUT_FILES, CUTOUT_FOLDER
+from cleanplate.export.doubts import plate_doubts
 from cleanplate.export.masks import MASK_FILES, MASK_FOLDER, PROBABILITIES
 from cleanplate.export.pictures import (
     encode_picture,
@@ -53,7 +54,7 @@ def write_plate(
         target.staged.write_bytes(encode_picture(plate.image, format, job.plate_metadata(plate, recording)))
         for file in extra:
             save_confidence(file.staged, picture_format(file.shown), plate, recording)
-    notes = [*recording.notes, *plate.notes]
+    notes = [*recording.notes, *plate.notes, *plate_doubts(unsure_share(plate))]
     if (stored := stored_type(format, recording.dtype)) != recording.dtype:
         notes.append(
             f"{format} cannot hold {recording.dtype}, so the plate is {stored}. A .tif keeps it exact."

@@ -1,1 +1,1 @@
-"""Sampled frames -> costs -> belief propagation -> composition."""
+"""Recording -> plate -> background."""

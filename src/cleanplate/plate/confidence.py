@@ -4,7 +4,7 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Device
-from cleanplate.plate.agreement import differences
+from cleanplate.plate.inliers import TOLERANCE, differences
 
 TIE = np.float32(0.4)
 """What remains of the confidence where two candidates tie."""
@@ -18,4 +18,4 @@ def confidence_of(support: Array, count: int) -> Array:
 def confidence_of_plate(device: Device, plate: DeviceArray, samples: DeviceArray) -> Array:
     """For a method that has no measure of its own. The plate and the samples are on the working grid."""
     apart = device.get(differences(device, samples, plate))
-    return confidence_of((apart < 2 * 16).sum(axis=0, dtype=np.uint16).astype(np.float32), len(apart))
+    return confidence_of((apart < TOLERANCE).sum(axis=0, dtype=np.uint16).astype(np.float32), len(apart))

@@ -2,11 +2,16 @@
 
 import io
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cleanplate.arrays import Array
+from cleanplate.imaging.levels import WHITE
 from cleanplate.imaging.thumbnails import Thumbnails
+
+if TYPE_CHECKING:
+    from cleanplate.plate.background import Registration
 
 UNSURE_BELOW = 0.5
 
@@ -24,6 +29,8 @@ class Plate:
     """The evenly spread sample of frames."""
     notes: tuple[str, ...] = ()
     """Doubts, in plain words."""
+    registration: "Registration | None" = field(default=None, repr=False)
+    """Where the camera was for each of the thumbnails, if the method found that out."""
 
     @property
     def unsure(self) -> float:
@@ -34,7 +41,7 @@ class Plate:
         from PIL import Image
 
         black, gain = self.thumbnails.levels
-        shown = np.clip(np.rint((self.image.astype(np.float32) - black) * gain), 0, 255).astype(np.uint8)
+        shown = np.clip(np.rint((self.image.astype(np.float32) - black) * gain), 0, WHITE).astype(np.uint8)
         file = io.BytesIO()
         Image.fromarray(shown).save(file, "PNG")
         return file.getvalue()

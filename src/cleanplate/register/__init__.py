@@ -1,1 +1,1 @@
-"""Frames -> camera motion and exposure."""
+"""Two pictures -> the motion and the light between them."""

@@ -11,6 +11,7 @@ from cleanplate.arrays import Array
 
 _KEYPOINTS = 400
 _FEWEST_MATCHES = 10
+_SMALLEST = 32  # ORB needs this many cells around a keypoint.
 
 
 def guess_motion(reference: tuple[Array, Array] | None, frame: tuple[Array, Array] | None) -> Array | None:
@@ -29,6 +30,8 @@ def guess_motion(reference: tuple[Array, Array] | None, frame: tuple[Array, Arra
 
 def describe(grey: Array) -> tuple[Array, Array] | None:
     """Keypoints as (x, y) and their descriptors, or None for a picture that has none."""
+    if min(grey.shape) < _SMALLEST:
+        return None
     orb = ORB(n_keypoints=_KEYPOINTS, n_scales=3, fast_threshold=0.2)
     try:
         orb.detect_and_extract(grey / (grey.std() + 1))

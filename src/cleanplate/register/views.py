@@ -11,11 +11,13 @@ from cleanplate.compute import ordered_map
 from cleanplate.imaging.sorting import median_of_some
 from cleanplate.register.aligner import Aligner, Match
 from cleanplate.register.geometry import corner_shifts, has_moved
+from cleanplate.register.patches import SIDE
 
 FOUND = 0.2  # The support at which a frame that has not moved is known not to have.
 _SAME_VIEW = 0.35  # The support at which two frames show the same view.
 _BEYOND_DOUBT = 0.5  # The support from which a photo's fit needs no second opinion.
-BURST = 12  # Up to this many frames are treated as photos: each one counts.
+_TRIES = 3
+_FEW = 0.15  # Of the frames.
 _PAN, _TOO_FAR = 0.11, 0.45  # Of the picture's size.
 
 
@@ -25,6 +27,8 @@ class Views(NamedTuple):
     """(n, 3, 3), from the reference to each frame: exactly the identity where the camera has not moved."""
     elsewhere: Array
     """bool, (n,): the frames that show some other view, or that a moving camera's could not be placed in."""
+    jumps: bool = False
+    """Whether any frame was found only by its features."""
 
 
 def find_views(greys: Sequence[Array], reference: int | None, still: float, threads: int = 1) -> Views:
@@ -33,8 +37,7 @@ def find_views(greys: Sequence[Array], reference: int | None, still: float, thre
     anchor = median_of_some(greys, 9)
     aligner = Aligner(anchor, still)
     matches = list(ordered_map(aligner.match, greys, threads))
-    # The median of a few frames has a good part of each in it, wherever they were taken.
-    least = FOUND if len(greys) > BURST else 0.55
+    least = FOUND + 1 / len(greys)  # The median has a part of each frame in it, wherever that was taken.
     held = [match.support >= least and not match.moved for match in matches]
     if 2 * sum(held) > len(greys) and (reference is None or held[reference]):
         if reference is None:
@@ -43,7 +46,7 @@ def find_views(greys: Sequence[Array], reference: int | None, still: float, thre
             )
         # Two photos that are a little apart both fit their mean, so they must also fit each other.
         steady = [grey for grey, holds in zip(greys, held, strict=True) if holds]
-        if len(greys) > BURST or not _any_moved(greys[reference], steady, still):
+        if not _many_moved(greys[reference], steady, still):
             return _complete(greys, reference, aligner, matches, still)
 
     if reference is not None:
@@ -55,19 +58,20 @@ def find_views(greys: Sequence[Array], reference: int | None, still: float, thre
     central = int(np.argmin(np.where(views.elsewhere, np.inf, offsets)))
     if offsets[views.reference] <= offsets[central] + still:
         return views
-    return _around(greys, central, still, views.matrices @ np.linalg.inv(views.matrices[central]))
+    recentred = _around(greys, central, still, views.matrices @ np.linalg.inv(views.matrices[central]))
+    return recentred._replace(jumps=views.jumps or recentred.jumps)
 
 
-def _any_moved(reference: Array, greys: Sequence[Array], still: float) -> bool:
+def _many_moved(reference: Array, greys: Sequence[Array], still: float) -> bool:
     aligner = Aligner(reference, still)
-    return any(aligner.match(grey).moved for grey in greys)
+    return sum(aligner.match(grey).moved for grey in greys) >= _FEW * len(greys)
 
 
 def _around(greys: Sequence[Array], reference: int, still: float, guesses: Array | None = None) -> Views:
     aligner = Aligner(greys[reference], still)
     matches = [aligner.match(grey, None if guesses is None else guesses[k]) for k, grey in enumerate(greys)]
     views = _complete(greys, reference, aligner, matches, still)
-    if len(greys) <= BURST:
+    if has_moved(views.matrices).any():
         # Where no one motion fits everything, the last word goes to the detail whose blur would show most.
         aligner = Aligner(greys[reference], still, by_contrast=True)
         for k in np.flatnonzero(has_moved(views.matrices) & ~views.elsewhere).tolist():
@@ -89,36 +93,38 @@ def _complete(
 
     def found(match: Match) -> bool:
         # In a pan, rows of windows and tiles match their neighbours a little, so a little is not enough.
-        return match.support > _SAME_VIEW if count > BURST and travel > _PAN else _found(match)
+        return match.support > _SAME_VIEW if travel > _PAN else _found(match)
 
     lost = [k for k in range(count) if not found(matches[k]) and _unlike(greys[k], greys[reference])]
     lost.sort(key=lambda k: abs(k - reference))
     held = sum(found(match) and not match.moved for match in matches)
-    # Features are slow, and a video can spare a few frames.
-    failures = 0 if count <= BURST or (held <= 2 and len(lost) > count / 4) else count
+    # Features are slow. If the camera mostly holds still, they are not for a frame that is partly in place.
+    failures, jumps, is_held = 0, False, 2 * held > sum(map(found, matches)) and held > 2
     elsewhere = np.zeros(count, bool)
     for k in lost:
         nearer = k + (1 if k < reference else -1)
         link = Aligner(greys[nearer], still).match(greys[k])
         if link.moved and found(matches[nearer]):
             matches[k] = aligner.match(greys[k], link.matrix @ matches[nearer].matrix)
-        if not found(matches[k]) and failures < (count if count <= BURST else 3):
+        if not found(matches[k]) and failures < _TRIES and not (is_held and matches[k].support > FOUND / 4):
             matches[k] = by_features(k) or matches[k]
-            failures += not found(matches[k])
+            jumps |= found(matches[k])
+            failures = 0 if found(matches[k]) else failures + 1
         # What passes in front of a camera changes from sample to sample. Another view does not.
         if not found(matches[k]) and link.support > _SAME_VIEW:
             elsewhere[k] = True
             elsewhere[nearer] |= nearer in lost and not found(matches[nearer])
 
-    if count <= BURST:
+    if (not is_held and travel <= _PAN) or jumps:
         for k in lost:
             if not found(matches[k]) and (linked := _link(greys, k, aligner, matches, still)):
                 matches[k], elsewhere[k] = linked, False
 
     for k, match in enumerate(matches):
-        # Photos jump far, and may have locked on to the wrong row of bricks or windows.
-        if count <= BURST and match.moved and match.support < _BEYOND_DOUBT:
+        # A frame that has jumped far may have locked on to the wrong row of bricks or windows.
+        if match.support < _BEYOND_DOUBT and _travel(match, shape) * min(shape) > SIDE / 2:
             matches[k] = max(match, by_features(k) or match, key=lambda fit: fit.support)
+            jumps |= matches[k] is not match
 
     if elsewhere.any() and not _is_another_view(greys, elsewhere, [k for k in range(count) if k not in lost]):
         elsewhere[:] = False
@@ -130,7 +136,7 @@ def _complete(
     # A few frames that barely move, among many that do not, are water or leaves that fooled the fit.
     slight = (shifts.max(axis=(1, 2)) < 3 * still) & (3 * moved < held)
     matrices = np.where(slight[:, None, None], np.eye(3), [match.matrix for match in matches])
-    return Views(reference, matrices, elsewhere)
+    return Views(reference, matrices, elsewhere, jumps)
 
 
 def _link(
@@ -175,7 +181,7 @@ def _travel(match: Match, shape: tuple[int, ...]) -> float:
 
 def _is_another_view(greys: Sequence[Array], suspects: Array, others: list[int]) -> bool:
     """Not if they are few, as when something pauses before the lens, or if a frame has some of both."""
-    if len(greys) > BURST and suspects.mean() < 0.15:
+    if suspects.mean() < _FEW:
         return False
     aligner = Aligner(greys[np.flatnonzero(suspects)[suspects.sum() // 2]])
     return not any(

@@ -1,182 +1,177 @@
-"""Frames brought to the reference's position and exposure."""
+"""Pictures moved from one camera position to another."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, clamp, inline, kernel
-from cleanplate.imaging.grid import between_cells, channel_indices, flat_rows
-from cleanplate.imaging.levels import Levels
+from cleanplate.imaging.grid import between_cells, channel_indices
+from cleanplate.imaging.levels import NEVER_CLIPS, Limits, stored
 from cleanplate.imaging.scalars import Real
-from cleanplate.register.bends import Bends, no_bends
-from cleanplate.register.geometry import has_moved
+from cleanplate.register.displacement import Displacement
+from cleanplate.register.geometry import has_moved, rescale
 
-NEVER_CLIPS = 1e6
-"""A white level that no data reaches."""
-
-
-def value_range(dtype: np.dtype[np.generic]) -> tuple[float, float]:
-    if dtype.kind == "u":
-        return 0.0, 2.0 ** (8 * dtype.itemsize) - 1
-    return float(np.finfo(np.float32).min), float(np.finfo(np.float32).max)
+_KEYS = np.float32(-0.75)  # The parameter of his cubic. This one loses less fine detail than Catmull-Rom's.
+_LINEAR, _CUBIC = (0, 1), (-1, 0, 1, 2)  # The pixels that are interpolated, along each axis.
 
 
-def white_level(dtype: np.dtype[np.generic], levels: Levels) -> float:
-    """Where frames clip, in the working range."""
-    return min(NEVER_CLIPS, (value_range(dtype)[1] - levels.black) * levels.gain)
+class Mapping(NamedTuple):
+    """A `Motion` as kernels read it, with `source_of`."""
+
+    matrices: DeviceArray
+    shifts: DeviceArray
+    per_block: Real
 
 
-def place_rows(
-    device: Device,
-    frames: DeviceArray,
-    matrices: Array,
-    gains: Array,
-    levels: Levels,
-    top: int,
-    out: DeviceArray,
-    bends: Bends | None = None,
-) -> None:
+class Motion(NamedTuple):
+    """Where each place of n results lies in their sources: it is displaced, and then taken by a matrix."""
+
+    matrices: Array
+    """(n, 3, 3): exactly the identity where the camera has not moved."""
+    displacement: Displacement | None = None
+
+    @property
+    def moved(self) -> Array:
+        """bool, (n,). Only a picture that has moved is displaced."""
+        return has_moved(self.matrices)
+
+    def of(self, frames: slice | Array) -> "Motion":
+        field = self.displacement
+        return Motion(self.matrices[frames], field and field._replace(shifts=field.shifts[frames]))
+
+    def rescaled(self, factor: float) -> "Motion":
+        """For pictures with `factor` times as many pixels along each side."""
+        field = self.displacement
+        return Motion(rescale(self.matrices, factor), field and field._replace(block=field.block * factor))
+
+    def mapping(self, device: Device) -> Mapping:
+        shifts, block = self.displacement or (np.zeros((len(self.matrices), 2, 1, 1)), 1)
+        parts = (device.put(part.astype(np.float32)) for part in (self.matrices, shifts * block))
+        return Mapping(next(parts), next(parts), np.float32(1 / block))
+
+    def uncovered(self, shape: tuple[int, ...]) -> Array:
+        """bool, (n, rows, columns): the cells of each result that lie partly outside its source."""
+        rows, columns = shape
+        outside = np.zeros((len(self.matrices), rows, columns), bool)
+        x, y = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)[:, None]
+        for k in np.flatnonzero(self.moved).tolist():
+            across, down, depth = self.matrices[k]
+            dx, dy = (0, 0) if self.displacement is None else self.displacement.of_pixels(k, shape)
+            for a, b, c in (across, down, (columns - 1) * depth - across, (rows - 1) * depth - down):
+                outside[k] |= np.float32(a) * (x + dx) < np.float32(-b) * (y + dy) - np.float32(c)
+        return outside
+
+
+class _Sampling(NamedTuple):
+    """A tuple's length is a constant to the compiler."""
+
+    channels: tuple[int, ...]
+    """Of those that are interleaved in a row."""
+    interpolated: tuple[int, ...]
+    """Of the first planes. The others take the nearest cell."""
+    planes: tuple[int, ...]
+    taps: tuple[int, ...]
+    top: int
+    outside: Real
+    limits: Limits
+
+
+def warp_rows(device: Device, frames: DeviceArray, motion: Motion, top: int, out: DeviceArray) -> None:
     """Fill `out`, (n, rows, w × channels), with the rows from `top` of frames (n, h, w) or (n, h, w, 3)."""
-    channels, extent = channel_indices(frames), (out.shape[0], out.shape[1], frames.shape[2])
-    rounding = 0.5 if frames.dtype.kind == "u" else 0.0
-    tone = tuple(np.float32(value) for value in (levels.black, *value_range(frames.dtype), rounding))
-    if _resamples(matrices, bends):
-        motion = _motion(device, matrices, bends, 1)
-        device.run(_warp, extent, flat_rows(frames), channels, *motion, top, device.put(gains), tone, out)
-    else:
-        device.run(_relight, extent, flat_rows(frames), channels, top, device.put(gains), tone, out)
+    (count, height, width), (_, rows, values) = frames.shape[:3], out.shape
+    how = _Sampling(channel_indices(frames), (0,), (0,), _CUBIC, top, np.float32(0), Limits.of(frames.dtype))
+    source, target = frames.reshape(count, 1, height, values), out.reshape(count, 1, rows, values)
+    device.run(_warp, (count, rows, width), source, motion.mapping(device), how, target)
 
 
-def place_planes(
-    device: Device,
-    images: DeviceArray,
-    matrices: Array | None,
-    gains: Array | None,
-    white: float,
-    bends: Bends | None = None,
+def warp_pictures(
+    device: Device, pictures: DeviceArray, motion: Motion, white: float = NEVER_CLIPS
 ) -> DeviceArray:
-    """The same for frames (n, channels, rows, columns) in the working range, which saturate at `white`."""
-    gains = np.ones(images.shape[:2], np.float32) if gains is None else gains
-    if matrices is not None and not _resamples(matrices, bends):
-        matrices = None
-    if matrices is None and (gains == 1).all():
-        return images
-    count, channels, rows, columns = images.shape
-    planes, out = images.reshape(count * channels, rows, columns), device.empty(images.shape)
-    flat, light = out.reshape(*planes.shape), device.put(gains.reshape(-1, 1))
-    if matrices is not None:
-        motion = _motion(device, matrices, bends, channels)
-        tone = tuple(np.float32(value) for value in (0, -white, white, 0))
-        device.run(_warp, planes.shape, planes, (0,), *motion, 0, light, tone, flat)
-    else:
-        device.run(_scale, planes.shape, planes, light, np.float32(white), flat)
+    """(n, channels, rows, columns) in the working range. What has not moved is not resampled."""
+    if not motion.moved.any():
+        return pictures
+    planes = (0,) * pictures.shape[1]
+    return _warp_planes(
+        device,
+        pictures,
+        motion,
+        _Sampling((0,), planes, planes, _CUBIC, 0, np.float32(0), Limits.up_to(white)),
+    )
+
+
+def warp_statistics(
+    device: Device, planes: DeviceArray, motion: Motion, smooth: int, outside: float
+) -> DeviceArray:
+    """(n or 1, planes, rows, columns), quickly and with no overshoot, which would spoil a covariance.
+
+    The first `smooth` planes are interpolated linearly. The others take the nearest cell, and the last of
+    them is `outside` beyond the border.
+    """
+    every, limits = (0,) * planes.shape[1], Limits.of(planes.dtype)
+    return _warp_planes(
+        device,
+        planes,
+        motion,
+        _Sampling((0,), every[:smooth], every, _LINEAR, 0, np.float32(outside), limits),
+    )
+
+
+def _warp_planes(device: Device, planes: DeviceArray, motion: Motion, how: _Sampling) -> DeviceArray:
+    out = device.empty((len(motion.matrices), *planes.shape[1:]))
+    device.run(_warp, (len(motion.matrices), *planes.shape[2:]), planes, motion.mapping(device), how, out)
     return out
 
 
-def _resamples(matrices: Array, bends: Bends | None) -> bool:
-    return bool(has_moved(matrices).any() or (bends is not None and bends.shifts.any()))
-
-
-def _motion(device: Device, matrices: Array, bends: Bends | None, repeats: int) -> tuple[Any, ...]:
-    shifts, block = bends or no_bends(len(matrices))
-    entries, pixels = (part.repeat(repeats, axis=0) for part in (matrices.reshape(-1, 9), shifts * block))
-    return device.put(entries), device.put(pixels), np.float32(1 / block)
-
-
-def uncovered(matrices: Array, shape: tuple[int, ...], bends: Bends | None = None) -> Array:
-    """bool, (n, rows, columns): the cells of the reference that lie partly outside each frame."""
-    rows, columns = shape
-    outside = np.zeros((len(matrices), rows, columns), bool)
-    x, y = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)[:, None]
-    for k in np.flatnonzero(has_moved(matrices)).tolist():
-        across, down, depth = matrices[k]
-        dx, dy = (0, 0) if bends is None else bends.of_pixels(k, shape)
-        for a, b, c in (across, down, (columns - 1) * depth - across, (rows - 1) * depth - down):
-            outside[k] |= np.float32(a) * (x + dx) < np.float32(-b) * (y + dy) - np.float32(c)
-    return outside
+@inline
+def source_of(mapping: Mapping, n: int, y: int, x: int) -> tuple[Real, Real]:
+    """Where a pixel of result n lies in its source, as (row, column)."""
+    m, row, column = mapping.matrices, np.float32(y), np.float32(x)
+    if mapping.shifts.shape[3] > 1:
+        column += between_cells(mapping.shifts[n, 0], mapping.per_block, y, x)
+        row += between_cells(mapping.shifts[n, 1], mapping.per_block, y, x)
+    scale = np.float32(1) / (m[n, 2, 0] * column + m[n, 2, 1] * row + m[n, 2, 2])
+    return (
+        (m[n, 1, 0] * column + m[n, 1, 1] * row + m[n, 1, 2]) * scale,
+        (m[n, 0, 0] * column + m[n, 0, 1] * row + m[n, 0, 2]) * scale,
+    )
 
 
 @inline
-def _toned(value: Real, gain: Real, tone: tuple[Real, ...]) -> Real:
-    """A burnt-out value stays so, since the light behind it is not known."""
-    black, lowest, highest, rounding = tone
-    scaled = value + (value - black) * (gain - np.float32(1)) + rounding
-    return highest if value >= highest else min(max(scaled, lowest), highest)
-
-
-@kernel
-def _relight(
-    n: int,
-    y: int,
-    xs: Columns,
-    frames: DeviceArray,
-    channels: tuple[int, ...],
-    top: int,
-    gains: DeviceArray,
-    tone: tuple[Real, ...],
-    out: DeviceArray,
-) -> None:
-    row, last = frames[n, top + y], len(channels) - 1
-    gain = gains[n, 0], gains[n, last // 2], gains[n, last]  # Read inside the loop, they slow it.
-    for x in range(*xs):
-        for c in range(len(channels)):
-            at = np.uint64(x * len(channels) + c)
-            out[n, y, at] = _toned(np.float32(row[at]), gain[c], tone)
-
-
-@kernel
-def _scale(
-    n: int, y: int, xs: Columns, planes: DeviceArray, gains: DeviceArray, white: Real, out: DeviceArray
-) -> None:
-    gain, tone = gains[n, 0], (np.float32(0), -white, white, np.float32(0))
-    for x in range(*xs):
-        out[n, y, x] = _toned(planes[n, y, x], gain, tone)
-
-
-@inline
-def _cubic(t: Real) -> tuple[Real, Real, Real, Real]:
-    """Keys's weights with a = −0.75, which lose less fine detail than Catmull-Rom's."""
-    s, a = np.float32(1) - t, np.float32(-0.75)
-    first, last = a * t * s * s, a * s * t * t
-    second = np.float32(1) - t * t * (np.float32(3) - t - t) - last
+def _weights(t: Real, taps: int) -> tuple[Real, Real, Real, Real]:
+    s = np.float32(1) - t
+    if taps == len(_LINEAR):
+        return s, t, t, t
+    first, last = _KEYS * t * s * s, _KEYS * s * t * t
+    second = s * s * (np.float32(1) + t + t) - last
     return first, second, np.float32(1) - first - second - last, last
 
 
 @kernel
 def _warp(
-    n: int,
-    y: int,
-    xs: Columns,
-    frames: DeviceArray,
-    channels: tuple[int, ...],
-    matrices: DeviceArray,
-    shifts: DeviceArray,
-    per_block: Real,
-    top: int,
-    gains: DeviceArray,
-    tone: tuple[Real, ...],
-    out: DeviceArray,
+    n: int, y: int, xs: Columns, sources: DeviceArray, mapping: Mapping, how: _Sampling, out: DeviceArray
 ) -> None:
-    depth, m, frame = len(channels), matrices[n], frames[n]
-    height, width = frame.shape[0], frame.shape[1] // depth
+    source, depth, taps = sources[min(n, sources.shape[0] - 1)], len(how.channels), len(how.taps)
+    height, width, half = source.shape[1], source.shape[2] // depth, np.float32(1 / 2)
     for x in range(*xs):
-        at_x, at_y = float(x), float(top + y)
-        if shifts.shape[3] > 1:
-            at_x += between_cells(shifts[n, 0], per_block, top + y, x)
-            at_y += between_cells(shifts[n, 1], per_block, top + y, x)
-        scale = 1 / (m[6] * at_x + m[7] * at_y + m[8])
-        u = min(max((m[0] * at_x + m[1] * at_y + m[2]) * scale, 0.0), width - 1.0)
-        v = min(max((m[3] * at_x + m[4] * at_y + m[5]) * scale, 0.0), height - 1.0)
-        left, row = int(u), int(v)
-        across, down = _cubic(np.float32(u - left)), _cubic(np.float32(v - row))
-        for c in range(depth):
-            value = np.float32(0)
-            for j in range(4):
-                line, part = np.uint64(clamp(row + j - 1, height)), np.float32(0)
-                for i in range(4):
-                    part += across[i] * np.float32(
-                        frame[line, np.uint64(clamp(left + i - 1, width) * depth + c)]
-                    )
-                value += down[j] * part
-            out[n, y, x * depth + c] = _toned(value, gains[n, c], tone)
+        at_y, at_x = source_of(mapping, n, how.top + y, x)
+        v, u = (
+            min(max(at_y, np.float32(0)), np.float32(height - 1)),
+            min(max(at_x, np.float32(0)), np.float32(width - 1)),
+        )
+        row, left = np.int32(v), np.int32(u)
+        across, down = _weights(u - np.float32(left), taps), _weights(v - np.float32(row), taps)
+        for k in range(len(how.interpolated)):
+            for c in range(depth):
+                value = np.float32(0)
+                for j in range(taps):
+                    line, part = np.uint64(clamp(int(row) + j + 1 - taps // 2, height)), np.float32(0)
+                    for i in range(taps):
+                        column = np.uint64(clamp(int(left) + i + 1 - taps // 2, width) * depth + c)
+                        part += across[i] * np.float32(source[k, line, column])
+                    value += down[j] * part
+                out[n, k, y, x * depth + c] = stored(value, how.limits)
+        inside = (abs(v - at_y) <= half) & (abs(u - at_x) <= half)
+        for k in range(len(how.interpolated), len(how.planes)):
+            nearest = source[k, np.uint32(v + half), np.uint32(u + half)]
+            out[n, k, y, x] = nearest if inside or k + 1 < len(how.planes) else how.outside

@@ -1,1 +1,1 @@
-"""Frame + plate -> seeds -> random walk with restart -> mask -> objects."""
+"""Frame + background -> seeds -> random walk with restart -> mask -> objects."""

@@ -8,15 +8,15 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Device
+from cleanplate.register.light import Light
+from cleanplate.subtract.absorption import excuse
+from cleanplate.subtract.active_tiles import ActiveTiles, find_active_tiles
 from cleanplate.subtract.compare import changed_blocks, compare
 from cleanplate.subtract.contact_shadows import cut_contact_shadows
 from cleanplate.subtract.deciders import Decider
-from cleanplate.subtract.focus import Focus, focus_on
 from cleanplate.subtract.graph import build_graph
-from cleanplate.subtract.light import Light
 from cleanplate.subtract.model import Model
 from cleanplate.subtract.options import MaskOptions
-from cleanplate.subtract.parking import excuse
 from cleanplate.subtract.regions import BRIGHTNESS, LABEL, cell_flags, keep_whole_objects
 from cleanplate.subtract.seeds import BACKGROUND_SEED, automatic_seeds
 from cleanplate.subtract.shadows import cast_shadows
@@ -48,9 +48,9 @@ class CellLabeller(NamedTuple):
         light: Light,
         joined: DeviceArray | None,
     ) -> Cells:
-        """`planes` and `light` are those of a `View`, and `joined` is from `Parking.watch`."""
+        """`planes` and `light` are those of a `View`, and `joined` is from `Absorption.watch`."""
         model, options = self.model, self.options
-        scene = model.shadow, model.white, options.sensitivity
+        scene = model.shadow, model.background.white, options.sensitivity
         compared = compare(device, frames, planes, light, self._extra_noise(light), *scene)
         if joined is not None:
             excuse(device, joined, compared)
@@ -81,14 +81,16 @@ class CellLabeller(NamedTuple):
         )
         masks = np.zeros((len(frames), *shape), bool)
         shadows = None if self.options.shadows == "background" else np.zeros_like(masks)
-        contrast, peak = np.zeros((2, *masks.shape), np.float32) if self.model.factor > 1 else (None, None)
+        contrast, peak = (
+            np.zeros((2, *masks.shape), np.float32) if self.model.background.factor > 1 else (None, None)
+        )
         scores: list[Callable[[], Array]] = []
         for n in range(len(frames)):
-            focus, one = focus_on(changed[n]), slice(n, n + 1)
-            own_light = Light(focus.squeeze(light.gains[one], 1), *(values[one] for values in light[1:]))
-            own_planes = focus.squeeze(planes[one] if len(planes) > 1 else planes)
-            own_joined = None if joined is None else focus.squeeze(joined[one])
-            part = self.everywhere(cpu, focus.squeeze(frames[one]), own_planes, own_light, own_joined)
+            tiles, one = find_active_tiles(changed[n]), slice(n, n + 1)
+            own_light = light.of(one)._replace(gains=tiles.squeeze(light.gains[one], 1))
+            own_planes = tiles.squeeze(planes[one] if len(planes) > 1 else planes)
+            own_joined = None if joined is None else tiles.squeeze(joined[one])
+            part = self.everywhere(cpu, tiles.squeeze(frames[one]), own_planes, own_light, own_joined)
             for whole, squeezed in (
                 (masks, part.masks),
                 (shadows, part.shadows),
@@ -96,16 +98,16 @@ class CellLabeller(NamedTuple):
                 (peak, part.peak),
             ):
                 if whole is not None and squeezed is not None:
-                    focus.spread(squeezed[0], whole[n])
-            scores.append(partial(_spread_score, focus, part.scores[0](), shape))
+                    tiles.spread(squeezed[0], whole[n])
+            scores.append(partial(_spread_score, tiles, part.scores[0](), shape))
         return Cells(masks, shadows, scores, contrast, peak)
 
     def _extra_noise(self, light: Light) -> Array:
         """Cameras turn their gain up in the dark."""
-        return np.maximum(light.noise - 2 * self.model.block_noise, 0)
+        return np.maximum(light.noise - 2 * self.model.background.block_noise, 0)
 
 
-def _spread_score(focus: Focus, score: Array, shape: tuple[int, ...]) -> Array:
+def _spread_score(tiles: ActiveTiles, score: Array, shape: tuple[int, ...]) -> Array:
     whole = np.full(shape, -BACKGROUND_SEED)
-    focus.spread(score, whole)
+    tiles.spread(score, whole)
     return whole

@@ -7,8 +7,7 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, inline, kernel
-from cleanplate.subtract.colour import (
-    PEDESTAL,
+from cleanplate.imaging.colour import (
     Triple,
     dot,
     f32,
@@ -21,14 +20,8 @@ from cleanplate.subtract.colour import (
     scaled,
     times,
 )
-from cleanplate.subtract.light import BLOCK, Light
-
-PLATE, COVARIANCE, TEXTURE, MODEL_PLANES = 0, 3, 9, 10
-"""Planes of a model: RGB; the tolerated covariance of opponent colour (00, 11, 22, 01, 02, 12); and
-the tolerated squared change of gradient."""
-
-TOLERANCE = 2.6
-"""How many standard deviations of the background's variation make one unit of distance."""
+from cleanplate.plate.variation import COVARIANCE, PLATE, TOLERANCE
+from cleanplate.register.light import BLOCK, Light, expected_colour
 
 # However clean the footage, smaller changes than these are reflections, glare and compression.
 LUMA_FLOOR, _CHROMA_FLOOR = f32(8), f32(9)
@@ -132,22 +125,6 @@ def _glance(
 def _widen(n: int, y: int, xs: Columns, blocks: DeviceArray, out: DeviceArray) -> None:
     for x in range(*xs):
         out[n, y, x] = blocks[n, y, np.uint64(x) // np.uint64(BLOCK)]
-
-
-@inline
-def _expected_level(plate: float, gain: float, seen: float, white: float) -> float:
-    """The plate under this gain. Where it is burnt out, it may really be as bright as anything seen."""
-    level = min((plate + PEDESTAL) * gain - PEDESTAL, white)
-    return max(level, seen) if plate > f32(0.985) * white else level
-
-
-@inline
-def expected_colour(plate: Triple, gain: Triple, seen: Triple, white: float) -> Triple:
-    return (
-        _expected_level(plate[0], gain[0], seen[0], white),
-        _expected_level(plate[1], gain[1], seen[1], white),
-        _expected_level(plate[2], gain[2], seen[2], white),
-    )
 
 
 @inline

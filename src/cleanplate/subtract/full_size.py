@@ -1,43 +1,40 @@
 """From the working grid back to pixels. Only cells on an outline look at the full-size frame again."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, clamp, inline, kernel, open_device
+from cleanplate.imaging.colour import Triple, dot, f32, minus, opponent, ramp, read
 from cleanplate.imaging.grid import between_cells, channel_indices, flat_rows
-from cleanplate.register.geometry import rescale
-from cleanplate.register.warp import value_range
+from cleanplate.imaging.neighbours import sum_around
+from cleanplate.plate.background import Background, View
+from cleanplate.plate.variation import COVARIANCE
+from cleanplate.register.light import BLOCK, expected_colour
+from cleanplate.register.warp import Mapping, source_of
 from cleanplate.subtract.cells import Cells
-from cleanplate.subtract.colour import Triple, dot, f32, minus, opponent, ramp, read
-from cleanplate.subtract.compare import COVARIANCE, expected_colour
-from cleanplate.subtract.light import BLOCK
-from cleanplate.subtract.model import Model, View
-from cleanplate.subtract.neighbours import sum_around
-from cleanplate.subtract.viewpoint import source_of
 
 
 def refine(
-    device: Device, frames: DeviceArray, plate: DeviceArray, model: Model, view: View, cells: Cells
+    device: Device, frames: DeviceArray, plate: DeviceArray, background: Background, view: View, cells: Cells
 ) -> Array:
     """bool, (n, height, width), on the host, for frames and a plate (1, ...) as they are stored."""
     masks = device.put(cells.masks.view(np.uint8))
     around, out = device.empty(masks.shape, np.uint8), device.zeros(frames.shape[:3], np.uint8)
     device.run(_count_around, masks.shape, masks, around)
-    source = _plate_source(device, plate, model, view.matrices, view.light.gains)
+    factor, tone = (
+        background.factor,
+        (f32(background.levels.black), f32(background.levels.gain), f32(background.white)),
+    )
+    mapping = view.motion.rescaled(factor).mapping(device)
+    source = _Plate(
+        flat_rows(plate), channel_indices(plate), mapping, device.put(view.light.gains), factor, tone
+    )
     known = view.planes, masks, cells.contrast, cells.peak, around
     device.run(_refine, masks.shape, flat_rows(frames), source, *known, out)
     return device.get(out).view(bool)
-
-
-def relit_plate(plate: Array, model: Model, matrix: Array, gains: Array) -> Array:
-    """The plate as a frame with this motion and `Light.gains` would show it."""
-    cpu, out = open_device("cpu", 1), np.empty_like(plate, order="C")
-    limits = (*(f32(value) for value in value_range(plate.dtype)), f32(0.5 * (plate.dtype.kind == "u")))
-    source = _plate_source(cpu, cpu.stack([plate]), model, matrix[None], gains[None])
-    cpu.run(_relight, (1, *plate.shape[:2]), source, limits, flat_rows(out[None]))
-    return out
 
 
 def interpolate(cells: Array, factor: int, shape: tuple[int, ...]) -> Array:
@@ -47,15 +44,16 @@ def interpolate(cells: Array, factor: int, shape: tuple[int, ...]) -> Array:
     return out
 
 
-PlateSource = tuple[DeviceArray, tuple[int, ...], DeviceArray, DeviceArray, int, Triple]
+class _Plate(NamedTuple):
+    """The full-size plate, and how each frame sees it."""
 
-
-def _plate_source(
-    device: Device, plate: DeviceArray, model: Model, matrices: Array, gains: Array
-) -> PlateSource:
-    motion = device.put(rescale(matrices, model.factor).reshape(-1, 9).astype(f32))
-    tone = f32(model.levels.black), f32(model.levels.gain), f32(model.white)
-    return flat_rows(plate), channel_indices(plate), motion, device.put(gains), model.factor, tone
+    rows: DeviceArray
+    channels: tuple[int, ...]
+    mapping: Mapping
+    gains: DeviceArray
+    factor: int
+    tone: Triple
+    """The black and the gain of the levels, and the white."""
 
 
 @inline
@@ -69,9 +67,9 @@ def _pixel(rows: DeviceArray, channels: tuple[int, ...], n: int, y: int, x: int,
 
 
 @inline
-def _expected(source: PlateSource, gain: Triple, n: int, y: int, x: int, seen: Triple) -> Triple:
-    plate, channels, motion, _, _, tone = source
-    v, u = source_of(motion[n], y, x)
+def _expected(source: _Plate, gain: Triple, n: int, y: int, x: int, seen: Triple) -> Triple:
+    plate, channels, tone = source.rows, source.channels, source.tone
+    v, u = source_of(source.mapping, n, y, x)
     row, column = (
         clamp(int(v + f32(0.5)), plate.shape[1]),
         clamp(int(u + f32(0.5)), plate.shape[2] // len(channels)),
@@ -91,7 +89,7 @@ def _refine(
     row: int,
     xs: Columns,
     frames: DeviceArray,
-    source: PlateSource,
+    source: _Plate,
     models: DeviceArray,
     mask: DeviceArray,
     contrast: DeviceArray,
@@ -99,7 +97,7 @@ def _refine(
     around: DeviceArray,
     out: DeviceArray,
 ) -> None:
-    _, channels, _, gains, factor, tone = source
+    channels, gains, factor, tone = source.channels, source.gains, source.factor, source.tone
     per_cell = f32(1 / factor)
     for column in range(*xs):
         if around[n, row, column] == 0:
@@ -121,20 +119,6 @@ def _refine(
                 change = opponent(minus(seen, _expected(source, gain, n, y, x, seen)))
                 vote = ramp((f32(math.sqrt(dot(change, change))) - limit) * doubt + f32(0.5))
                 out[n, y, x] = between_cells(mask[n], per_cell, y, x) + say * (vote - f32(0.5)) > f32(0.5)
-
-
-@kernel
-def _relight(_: int, y: int, xs: Columns, source: PlateSource, limits: Triple, out: DeviceArray) -> None:
-    _, channels, _, gains, factor, tone = source
-    side, unseen = np.uint32(BLOCK * factor), (f32(0), f32(0), f32(0))
-    for x in range(*xs):
-        colour = _expected(
-            source, read(gains, 0, 0, int(np.uint32(y) // side), int(np.uint32(x) // side)), 0, y, x, unseen
-        )
-        for c in range(len(channels)):
-            out[0, y, x * len(channels) + c] = min(
-                max(colour[c] / tone[1] + tone[0] + limits[2], limits[0]), limits[1]
-            )
 
 
 @kernel

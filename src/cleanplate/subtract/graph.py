@@ -1,24 +1,15 @@
 """The 4-neighbour graph under every segmenter (equation 3 of Kim, Lee and Lee)."""
 
 import math
-from typing import NamedTuple
 
 from cleanplate.arrays import DeviceArray
 from cleanplate.compute import Columns, Device, inline, kernel
-from cleanplate.subtract.colour import f32
-from cleanplate.subtract.neighbours import below, beside
+from cleanplate.imaging.colour import f32
+from cleanplate.imaging.neighbours import below, beside
+from cleanplate.solvers.walk import Graph
 
 WEIGHT_FLOOR = f32(1e-4)
 """Added to every weight, so that no pixel is cut off from all its neighbours."""
-
-
-class Graph(NamedTuple):
-    """Edge weights, (n, h, w). Those that would leave the picture are 0."""
-
-    right: DeviceArray
-    down: DeviceArray
-    stay: float = 0.0
-    """The weight of a loop from each pixel to itself, by which a lone pixel keeps its seed."""
 
 
 def build_graph(

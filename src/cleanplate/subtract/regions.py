@@ -6,8 +6,8 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, compiled, kernel
-from cleanplate.imaging.runs import label_runs, paint, sum_over
-from cleanplate.subtract.colour import PEDESTAL, f32
+from cleanplate.imaging.colour import PEDESTAL, f32
+from cleanplate.imaging.runs import AREA, HEIGHT, LEFT, TOP, WIDTH, label_runs, paint, sum_over
 from cleanplate.subtract.compare import Comparison
 from cleanplate.subtract.seeds import ENOUGH_PROOF
 
@@ -24,7 +24,7 @@ def cell_flags(device: Device, score: DeviceArray, proof: DeviceArray, compared:
     """uint8, (n, 4, h, w), on the host."""
     count, height, width = score.shape
     flags = device.empty((count, 4, height, width), np.uint8)
-    device.run(_flag, score.shape, score, proof, *compared[:3], flags)
+    device.run(_flag, score.shape, score, proof, compared.colour, compared.change, compared.distance, flags)
     return device.get(flags)
 
 
@@ -52,13 +52,14 @@ def _keep_whole(
 
     sums, unproven = sum_over(proof, runs, labels, table), np.ones(len(table), np.bool_)
     for k in range(len(table)):
-        unproven[k] = sums[k] < max(ENOUGH_PROOF, _PROOF_PER_SIDE * math.sqrt(table[k, 4]))
+        unproven[k] = sums[k] < max(ENOUGH_PROOF, _PROOF_PER_SIDE * math.sqrt(table[k, AREA]))
     paint(mask, runs, labels, unproven, off, off)
 
     runs, labels, table = label_runs(mask, off)
     sums, false = sum_over(match, runs, labels, table), np.ones(len(table), np.bool_)
     for k in range(len(table)):
-        left, top, across, down, area = table[k, 0], table[k, 1], table[k, 2], table[k, 3], table[k, 4]
+        left, top, area = table[k, LEFT], table[k, TOP], table[k, AREA]
+        across, down = table[k, WIDTH], table[k, HEIGHT]
         enclosed = left > 0 and top > 0 and left + across < width and top + down < height
         # A real gap, as between an arm and the body, shows the plate.
         false[k] = enclosed and (area < _PINHOLE or sums[k] < _REAL_GAP * area)

@@ -7,12 +7,10 @@ import numpy as np
 
 from cleanplate.arrays import DeviceArray
 from cleanplate.compute import Columns, Device, clamp, inline, kernel
-from cleanplate.subtract.colour import PEDESTAL, dot, f32, minus, ramp
-from cleanplate.subtract.compare import LUMA_FLOOR, TEXTURE, Comparison
-from cleanplate.subtract.neighbours import below, beside, slopes, sum_around
-
-UNSEEN = f32(1e6)
-"""The tolerance of a model where the plate does not reach."""
+from cleanplate.imaging.colour import PEDESTAL, dot, f32, minus, ramp
+from cleanplate.imaging.neighbours import below, beside, slopes, sum_around
+from cleanplate.plate.variation import TEXTURE, UNSEEN
+from cleanplate.subtract.compare import LUMA_FLOOR, Comparison
 
 BACKGROUND_SEED = f32(0.5)
 """A match counts for less than a difference, since subjects have parts that match the background."""
@@ -50,8 +48,30 @@ def automatic_seeds(device: Device, compared: Comparison, models: DeviceArray) -
     extent = compared.distance.shape
     retextured, row_peak = device.empty(extent), device.empty(extent)
     seeds = Seeds(device.empty(extent), device.empty(extent, np.uint8), device.empty(extent))
-    device.run(_look_around, extent, *compared[:4], models, retextured, row_peak, seeds.proof)
-    device.run(_weigh, extent, *compared[2:], models, retextured, row_peak, *seeds)
+    device.run(
+        _look_around,
+        extent,
+        compared.colour,
+        compared.change,
+        compared.distance,
+        compared.contrast,
+        models,
+        retextured,
+        row_peak,
+        seeds.proof,
+    )
+    device.run(
+        _weigh,
+        extent,
+        compared.distance,
+        compared.contrast,
+        compared.soft_shadow,
+        compared.hard_shadow,
+        models,
+        retextured,
+        row_peak,
+        *seeds,
+    )
     return seeds
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.compute import Device
-from cleanplate.imaging.runs import Regions, find_regions
+from cleanplate.imaging.runs import CENTRE_X, Regions, find_regions
 from cleanplate.media.recording import Frame
 from cleanplate.subtract.deciders import choose_decider
 from cleanplate.subtract.options import MaskOptions
@@ -45,7 +45,8 @@ class Segmenter(ABC):
             kept &= ~_crumbs(regions, factor)
         regions.paint(mask, ~kept, False)
         objects = tuple(
-            DetectedObject._make([*map(int, row[:5]), *row[5:]]) for row in regions.table[kept].tolist()
+            DetectedObject._make([*map(int, row[:CENTRE_X]), *row[CENTRE_X:]])
+            for row in regions.table[kept].tolist()
         )
         return Result(frame, mask, objects, shadow, partial(_probability, score, mask), background)
 
@@ -54,7 +55,7 @@ def _crumbs(regions: Regions, factor: int) -> Array:
     """Regions of under two cells that broke off a larger one when its outline was refined."""
     small = regions.areas < 2 * factor * factor
     if small.any():
-        centres, boxes = regions.table[small, None, 5:7], regions.table[~small, :4]
+        centres, boxes = regions.centroids[small, None], regions.boxes[~small]
         beside = np.abs(centres - boxes[:, :2] - boxes[:, 2:] / 2) < boxes[:, 2:] / 2 + 3 * factor
         small[small.copy()] = beside.all(axis=2).any(axis=1)
     return np.asarray(small)

@@ -10,10 +10,10 @@ import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.compute import compiled
+from cleanplate.imaging.colour import PEDESTAL, Triple, grey, lifted, luma, minus, read
 from cleanplate.imaging.regions import enlarge
 from cleanplate.imaging.runs import find_regions
-from cleanplate.subtract.colour import PEDESTAL, Triple, grey, lifted, luma, minus, read
-from cleanplate.subtract.light import BLOCK, Light
+from cleanplate.register.light import BLOCK, Light
 
 _BIN, _BINS = 0.1, 24  # Of −log gain.
 _CELLS, _SHOWN, _GRAIN, _GAIN = 0, 1, 2, 3

@@ -7,9 +7,8 @@ import numpy as np
 
 from cleanplate.arrays import DeviceArray
 from cleanplate.compute import Device
-from cleanplate.subtract.graph import Graph
+from cleanplate.solvers.walk import Graph, walk
 from cleanplate.subtract.options import MaskOptions
-from cleanplate.subtract.walk import walk
 
 Decider = Callable[[Device, Graph, DeviceArray, float], DeviceArray]
 

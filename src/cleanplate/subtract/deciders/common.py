@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from cleanplate.arrays import Array
-from cleanplate.subtract.graph import Graph
+from cleanplate.solvers.walk import Graph
 from cleanplate.subtract.seeds import BACKGROUND_SEED
 
 

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 
 from cleanplate.arrays import Array
+from cleanplate.solvers.walk import Graph
 from cleanplate.subtract.deciders.common import weight_matrix
-from cleanplate.subtract.graph import Graph
 
 
 def decide(graph: Graph, seeds: Array, restart: float) -> Array:

@@ -4,8 +4,8 @@ import numpy as np
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
+from cleanplate.solvers.walk import Graph
 from cleanplate.subtract.deciders.common import fixed_labels
-from cleanplate.subtract.graph import Graph
 
 try:
     import maxflow

@@ -5,8 +5,8 @@ from scipy.sparse.csgraph import laplacian
 from scipy.sparse.linalg import spsolve
 
 from cleanplate.arrays import Array
+from cleanplate.solvers.walk import Graph
 from cleanplate.subtract.deciders.common import fixed_labels, weight_matrix
-from cleanplate.subtract.graph import Graph
 
 
 def decide(graph: Graph, seeds: Array, restart: float) -> Array:

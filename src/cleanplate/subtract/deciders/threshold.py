@@ -1,7 +1,7 @@
 """Plain thresholding: the foreground seeds are the mask."""
 
 from cleanplate.arrays import Array
-from cleanplate.subtract.graph import Graph
+from cleanplate.solvers.walk import Graph
 
 
 def decide(graph: Graph, seeds: Array, restart: float) -> Array:

@@ -1,0 +1,1 @@
+"""The default method: samples, costs, a labelling, its inliers, and their median."""

@@ -1,0 +1,1 @@
+"""The same plate from a live camera's past frames alone."""

@@ -1,0 +1,1 @@
+"""Belief propagation, the random walk and the Poisson equation. They know nothing of video."""

@@ -4,88 +4,91 @@ python benchmarks/masks.py DATA [--only NAME...]
 """
 
 import argparse
-import copy
-import time
 from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from PIL import Image
 
 import cleanplate
-from cleanplate.evaluate.layouts import find_sequences, has_labels
+from cleanplate.evaluate.layouts import Labels, find_sequences, has_labels
+from cleanplate.evaluate.metrics import MaskScores, compare_masks
 from cleanplate.plate import background
-from cleanplate.register import light
-from cleanplate.subtract import cells, compare, model, shadows
+from cleanplate.subtract import automatic, regions, seeds
+
+FAMILIES = ("sbi", "cdnet", "hard")
+SCORED = 12  # Frames of each sequence. The live path is scored on all.
 
 
-def unchanged_light(device, frames, plates):
-    found = light.measure_light(device, frames, plates)
-    return found._replace(gains=np.ones_like(found.gains), overall=np.ones_like(found.overall))
-
-
-def no_shadows(*arguments):
-    compared = compare.compare(*arguments)
-    compared.soft_shadow[:] = compared.hard_shadow[:] = 0
-    return compared
+def each_alone(device, logits, neighbours, *rest):
+    seeds.learned_seeds(device, logits, [], *rest)
 
 
 # Each is a change to the code, and options.
 VARIANTS = {
     "default": (nullcontext(), {}),
-    "converged walk": (nullcontext(), {"solver": "converged"}),
     "no walk": (nullcontext(), {"method": "threshold"}),
-    "no variation": (patch.object(background, "background_moments", lambda moments: 0 * moments[0, 3:]), {}),
-    "no relighting": (patch.object(background, "measure_light", unchanged_light), {}),
+    "no neighbouring frames": (patch.object(automatic, "learned_seeds", each_alone), {}),
+    "no outliers": (patch.object(seeds, "_OUTLIER", 0), {}),
+    "no valleys": (patch.object(seeds, "_VALLEY", 0), {}),
+    "no bridges": (patch.object(regions, "_BRIDGE", 0), {}),
+    "no whole regions": (patch.object(automatic, "whole_regions", lambda scores: scores > 0), {}),
     "no alignment": (patch.object(background, "_IN_PLACE", 0), {}),
-    "no cast shadows": (patch.object(cells, "compare", no_shadows), {}),
-    "no learned shadow": (patch.object(model, "hard_shadow_gain", lambda tally: shadows.NO_SHADOW), {}),
-    "no contact shadows": (patch.object(cells, "cut_contact_shadows", lambda *_: None), {}),
-    "no whole regions": (patch.object(cells, "keep_whole_objects", lambda *_: None), {}),
     "the paper's method": (nullcontext(), {"ta": 14, "tb": 28}),
     "live": None,
 }
 
 
-def masks_of(variant, frames, plate):
-    if variant == "live":
-        subtractor = cleanplate.BackgroundSubtractor()
-        return [subtractor.apply(frame[..., ::-1]) > 127 for frame in frames]
-    change, options = VARIANTS[variant]
-    with change:
-        return [
-            result.mask for result in cleanplate.segment(frames, copy.copy(plate), device="cpu", **options)
-        ]
+def every_frame(frames, labels):
+    subtractor = cleanplate.BackgroundSubtractor()
+    masks = [subtractor.apply(np.atleast_3d(frame)[..., ::-1].squeeze()) > 127 for frame in frames]
+    return {k: masks[k] for k in labels}
+
+
+def some_frames(frames, plate, labels, options):
+    """Each is segmented with its neighbours, as in a whole run."""
+    masks = {}
+    for k in list(labels)[:: -(-len(labels) // SCORED)]:
+        first = max(k - seeds.REACH, 0)
+        results = list(cleanplate.segment(frames[first : k + seeds.REACH + 1], plate, **options))
+        masks[k] = results[k - first].mask
+    return masks
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of data sets, each a folder of sequences")
+    parser.add_argument("--sets", nargs="+", default=FAMILIES)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     arguments = parser.parse_args()
-    folders = [folder for folder in find_sequences(arguments.data) if has_labels(folder)]
-    scores, spent, count = {name: [] for name in arguments.only}, dict.fromkeys(arguments.only, 0.0), 0
-    for folder in folders:
-        frames = [frame.image for frame in cleanplate.open_recording(folder / "input").frames()]
-        plate, count = cleanplate.estimate_plate(folder / "input"), count + len(frames)
-        for name in scores:
-            masks_of(name, frames[:4], plate)  # Compiles.
-            start = time.process_time()
-            masks = masks_of(name, frames, plate)
-            spent[name] += time.process_time() - start
-            scores[name].append(cleanplate.score_masks(masks, folder).f)
-    sets = sorted({folder.parent.name for folder in folders})
-    print("| |", " | ".join([*(folder.name for folder in folders), *sets]), "| CPU ms a frame |")
-    print("| --- " * (len(folders) + len(sets) + 2) + "|")
-    for name, own in scores.items():
-        means = [
-            np.mean([f for f, at in zip(own, folders, strict=True) if at.parent.name == one]) for one in sets
-        ]
-        print(
-            f"| {name} |",
-            " | ".join(f"{f:.3f}" for f in own + means),
-            f"| {1000 * spent[name] / count:.2f} |",
-        )
+    scores = {name: {family: [] for family in arguments.sets} for name in arguments.only}
+    for family in arguments.sets:
+        for folder in filter(has_labels, find_sequences(arguments.data / family)):
+            recording, truth = cleanplate.open_recording(next(folder.glob("input*"))), Labels(folder)
+            frames, plate = (
+                [frame.image for frame in recording.frames()],
+                cleanplate.estimate_plate(recording),
+            )
+            numbers = enumerate(
+                truth.numbers_of(recording.names()) if recording.paths[1:] else range(1, len(frames) + 1)
+            )
+            labels = {k: truth.files[number] for k, number in numbers if number in truth.files}
+            for name, variant in ((name, VARIANTS[name]) for name in arguments.only):
+                with variant[0] if variant else nullcontext():
+                    masks = (
+                        some_frames(frames, plate, labels, variant[1])
+                        if variant
+                        else every_frame(frames, labels)
+                    )
+                counts = [
+                    compare_masks(mask, np.array(Image.open(labels[k]).convert("L")))
+                    for k, mask in masks.items()
+                ]
+                scores[name][family].append(MaskScores(*map(sum, zip(*counts, strict=True))).f)
+    print("| |", " | ".join(arguments.sets), "|\n" + "| --- " * (len(arguments.sets) + 1) + "|")
+    for name, families in scores.items():
+        print(f"| {name} |", " | ".join(f"{np.mean(own):.3f}" for own in families.values()), "|")
 
 
 if __name__ == "__main__":

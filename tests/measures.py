@@ -7,7 +7,7 @@ from scipy import ndimage
 import cleanplate
 from cleanplate.solvers.walk import Graph
 
-GRAPH_CUTS = pytest.mark.skipif(not find_spec("maxflow"), reason="PyMaxflow has no wheel for this Python")
+GRAPH_CUTS = pytest.mark.skipif(not find_spec("maxflow"), reason="the graph-cuts extra is not installed")
 
 
 def f_measure(masks, truth):

@@ -1,16 +1,16 @@
 """Names for the array types that every stage passes around. Importing them does not load NumPy."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    Array: TypeAlias = NDArray[Any]
+    type Array = NDArray[Any]
     """An array in host memory."""
 else:
     Array = Any
 
-DeviceArray: TypeAlias = Any
+type DeviceArray = Any
 """A C-contiguous array on a `Device`.
 
 Outside a kernel it offers only `shape`, `dtype`, `reshape` and indexing or slicing of its first axis.

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Tracker = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
 _tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
 
 
-def track(items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int | None) -> Iterable[T]:
     """Pass `items` through, telling the current tracker, if there is one, of each."""
     tracker = _tracker.get()
     return items if tracker is None else tracker(items, description, total)

@@ -211,6 +211,6 @@ def test_auto_passes_over_a_gpu_that_is_too_old(monkeypatch, driver, capability,
     )
     monkeypatch.setattr("cleanplate.compute.choice.find_spec", lambda name: name)
     monkeypatch.setattr("numba.cuda", old, raising=False)
-    assert open_device("auto", pixels=10**12).name == "cpu"
+    assert open_device("auto").name == "cpu"
     with pytest.raises(ValueError, match=cause):
         open_device("cuda")

@@ -127,7 +127,8 @@ def test_results_do_not_depend_on_threads_or_range():
     plate = cleanplate.estimate_plate(frames)
     expected = masks_of(frames, plate, threads=1)
     assert (masks_of(frames, threads=2) == expected).all()
-    assert (masks_of(cleanplate.open_recording(frames, start=7), plate) == expected[7:]).all()
+    # The first two lack the frames before them.
+    assert (masks_of(cleanplate.open_recording(frames, start=5), plate)[2:] == expected[7:]).all()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -9,6 +9,7 @@ from cleanplate import open_recording
 from cleanplate.evaluate.scenes import Scene
 from cleanplate.register.aligner import Aligner
 from cleanplate.register.displacement import lucas_kanade_step, texture_of
+from cleanplate.register.features import describe, guess_motion
 from cleanplate.register.geometry import corner_shifts, has_moved, project
 from cleanplate.register.views import find_views
 
@@ -56,7 +57,7 @@ def test_hand_held_photos_are_placed_by_features():
     ]
     views = find_views(greys, 0, 0.3)
     assert not views.elsewhere.any()
-    assert max(map(miss, views.matrices, truths)) < 1
+    assert max(map(miss, views.matrices, truths, strict=True)) < 1
 
 
 @pytest.mark.parametrize("reference", [1, 3])
@@ -119,3 +120,9 @@ def test_photos_that_share_little_with_the_reference_are_placed_by_way_of_others
     assert not views.elsewhere.any()
     for found, true in zip(views.matrices, truths @ np.linalg.inv(truths[views.reference]), strict=True):
         assert np.abs(corner_shifts(found, greys[0].shape) - corner_shifts(true, greys[0].shape)).mean() < 1
+
+
+def test_a_picture_whose_only_corners_are_at_its_border_has_no_features():
+    grey = np.zeros((120, 160), np.float32)
+    grey[16:19, 16:19] = 200
+    assert guess_motion(describe(grey), describe(grey)) is None

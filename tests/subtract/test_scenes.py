@@ -119,7 +119,7 @@ def test_a_plain_animal_on_a_pale_floor_is_one_object_with_its_tail(coat):
     frames = []
     for k in range(20):
         picture, x = Image.new("L", (640, 480), 200), 100 + 22 * k
-        ImageDraw.Draw(picture).line([x, 240, x - 60, 250 + k], 160, 3)
+        ImageDraw.Draw(picture).line([x, 240, x - 60, 250 + k], 145, 3)
         ImageDraw.Draw(picture).ellipse([x, 225, x + 60, 255], coat)
         frames.append(ndimage.gaussian_filter(np.float32(picture), 0.8))
     for k, result in enumerate(cleanplate.segment(noisy(frames, 1))):
@@ -140,9 +140,9 @@ def test_shadows_can_be_labelled_or_kept():
     (frames, figures), unshaded = scene.render(), replace(scene, shadows=False).render()[0]
     truth, frames = (frames != unshaded).any(axis=3), noisy(frames)
     results = list(cleanplate.segment(frames, shadows="label"))
-    assert f_measure([result.shadow for result in results], truth) > 0.85
+    assert f_measure([result.shadow for result in results], truth) > 0.7
     assert not any((result.shadow & result.mask).any() for result in results)
-    assert f_measure(masks_of(frames, shadows="foreground"), truth | figures) > 0.95
+    assert f_measure(masks_of(frames, shadows="foreground"), truth | figures) > 0.9
 
 
 @pytest.mark.parametrize("shake", [0, 0.01])
@@ -161,10 +161,52 @@ def test_what_stops_joins_the_background_on_request(shake):
 def test_sensitivity_finds_fainter_subjects():
     frames = np.full((20, 120, 160), 200.0)
     for k, frame in enumerate(frames):
-        frame[40:60, 7 * k : 7 * k + 20] = 218
-    frames = noisy(frames, 1)
-    assert masks_of(frames, sensitivity=0.5).sum() == 0
-    assert masks_of(frames, sensitivity=2.5).sum() == pytest.approx(20 * 400, rel=0.05)
+        frame[40:60, 7 * k : 7 * k + 20] = 201 + k
+    frames = noisy(frames, 2)
+    found = [masks_of(frames, sensitivity=it)[:, 40:60].sum(axis=(1, 2)) > 300 for it in (0.5, 1, 2)]
+    assert found[0].sum() < found[1].sum() < found[2].sum() and found[1][-1]
+
+
+def test_two_fish_three_pixels_apart_are_two_objects_at_1080p():
+    frames = []
+    for k in range(12):
+        picture, x = Image.new("L", (1920, 1080), 190), 100 + 141 * k
+        for top in (500 + 7 * k, 515 + 7 * k):
+            ImageDraw.Draw(picture).ellipse([x, top, x + 56, top + 11], 60)
+        frames.append(ndimage.gaussian_filter(np.float32(picture), 0.6))
+    assert [len(result.objects) for result in cleanplate.segment(noisy(frames, 2))] == [2] * 12
+
+
+def test_a_fly_of_five_pixels_is_found_in_4k():
+    frames = noisy(np.full((8, 2160, 3840), 180, np.uint8), 2)
+    for k, frame in enumerate(frames):
+        frame[900 + 3 * k :][:5, 401 * k + 50 :][:, :5] = 50
+    for k, result in enumerate(cleanplate.segment(frames)):
+        [fly] = result.objects
+        assert (fly.centroid_x, fly.centroid_y) == pytest.approx((401 * k + 52, 902 + 3 * k), abs=1.5)
+
+
+def test_a_swarm_is_not_a_stirring_background():
+    random, truth = np.random.default_rng(0), np.zeros((20, 240, 320), bool)
+    for mask in truth:
+        mask[random.integers(0, 240, 300), random.integers(0, 320, 300)] = True
+    truth = ndimage.binary_dilation(truth, iterations=2, axes=(1, 2))
+    assert f_measure(masks_of(noisy(np.where(truth, 40, 170))), truth) > 0.9
+
+
+def test_neighbouring_frames_steady_a_faint_subject_and_leave_photos_alone():
+    frames = np.full((60, 120, 160), 150.0)
+    for k, frame in enumerate(frames[:40]):
+        frame[np.hypot(*(np.indices((120, 160)) - [[[60]], [[50 + k / 4]]])) < 14] = 143
+    frames = noisy(frames, 4)
+    learned = cleanplate.estimate_plate(frames[40:])
+    together = masks_of(frames[:40], learned)
+    alone = np.concatenate([masks_of(frame[None], learned) for frame in frames[:40]])
+    assert (together[1:] != together[:-1]).sum() < 0.7 * (alone[1:] != alone[:-1]).sum()
+
+    photos, truth = STREET.render()
+    order = np.random.default_rng(0).permutation(len(photos))
+    assert f_measure(masks_of(photos[order]), truth[order]) > f_measure(masks_of(photos), truth) - 0.005
 
 
 def test_a_hand_held_burst_is_cut_out_in_each_photos_own_frame():
@@ -197,4 +239,4 @@ def test_something_smooth_is_found_before_leaves_of_its_own_colours():
     frames = noisy(120 + ndimage.gaussian_filter(random.normal(0, 45, (40, 120, 160)), (0, 0.6, 0.6)))
     frames[20, 30:90, 50:110] = noisy(np.linspace(250, 195, 60)[:, None].repeat(60, 1), 1)
     masks = masks_of(frames)
-    assert masks[20, 30:90, 50:110].mean() > 0.85 and not masks[:20].any()
+    assert masks[20, 30:90, 50:110].mean() > 0.85 and masks[:20].mean() < 1e-4

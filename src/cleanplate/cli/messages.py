@@ -23,7 +23,7 @@ class MessageFlags:
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print only errors.")] = False
     json: Annotated[bool, Option("--json", help="Print the result as JSON on stdout.")] = False
 
-    def show(self, summary: "Summary") -> None:
+    def show(self, summary: Summary) -> None:
         for note in summary.notes:
             log.warning("Note: %s", note)
         facts = [counted(summary.frames, "frame")]

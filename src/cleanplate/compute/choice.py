@@ -6,24 +6,21 @@ from cleanplate.compute.cpu import Cpu
 from cleanplate.compute.device import Device
 from cleanplate.errors import CleanplateError
 
-# About 2,000 frames of 1080p, over which a GPU wins back the seconds that starting it takes.
-_GPU_PIXELS = 4_000_000_000
 # CUDA 13 dropped every GPU before Turing. Numba reports those as available, and fails when it compiles.
 _OLDEST_DRIVER, _OLDEST_GPU = (13, 0), (7, 5)
 
 
-def open_device(name: str = "auto", threads: int | None = None, *, pixels: int = 0) -> Device:
-    """The device called `name`. For "auto", `pixels` is the job's size: frames × height × width."""
+def open_device(name: str = "auto", threads: int | None = None) -> Device:
+    """The device called `name`. "auto" is the CPU, since today's kernels have not run on a real GPU."""
     if name not in ("auto", "cpu", "cuda"):
         raise CleanplateError(f"unknown device {name!r}; choose auto, cpu or cuda")
-    if name == "cuda" or (name == "auto" and pixels > _GPU_PIXELS):
-        if not (missing := _missing_for_cuda()):
-            from cleanplate.compute.cuda import Cuda
+    if name != "cuda":
+        return Cpu(threads)
+    if missing := _missing_for_cuda():
+        raise CleanplateError(f"the cuda device needs {missing}")
+    from cleanplate.compute.cuda import Cuda
 
-            return Cuda(threads)
-        if name == "cuda":
-            raise CleanplateError(f"the cuda device needs {missing}")
-    return Cpu(threads)
+    return Cuda(threads)
 
 
 def _missing_for_cuda() -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,9 +11,6 @@ from cleanplate.arrays import Array
 from cleanplate.compute.device import Device, Scratch
 from cleanplate.compute.kernels import Kernel
 from cleanplate.compute.threads import ordered_map, shared_pool, thread_count
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # With less data than this in a launch's largest array, waking a thread costs more than it saves.
 _BYTES_PER_THREAD = 1 << 18
@@ -64,7 +61,7 @@ class Cpu(Device):
         for future in futures:
             future.result()
 
-    def map(self, job: Callable[[Device, T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    def map[T, R](self, job: Callable[[Device, T], R], items: Iterable[T]) -> Generator[R]:
         one_core = Cpu(1)
         return ordered_map(lambda item: job(one_core, item), items, self.threads)
 

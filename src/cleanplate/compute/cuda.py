@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from cuda.bindings import driver
@@ -17,9 +17,6 @@ from cleanplate.compute.cuda_memory import PIECE, GpuArray, call, copy, memory_p
 from cleanplate.compute.device import Device, Scratch
 from cleanplate.compute.kernels import Kernel
 from cleanplate.compute.threads import ordered_map, thread_count
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_THREADS = 8  # More only queue for the GIL and the bus.
 _LEAST_PIECE = 2 << 20  # Bytes that are worth waking a thread.
@@ -61,12 +58,12 @@ class Cuda(Device):
         self._enter()
         out = np.empty(array.shape, array.dtype)
         self._copy([out], array.address, upload=False)
-        self._wait()
+        self.wait()
         return out
 
     def get_later(self, array: GpuArray) -> Callable[[], Array]:
         self._enter()
-        self._wait()
+        self.wait()
 
         def on_own_stream() -> Array:
             self._enter()
@@ -90,9 +87,9 @@ class Cuda(Device):
 
         return enter_and_launch
 
-    def map(self, job: Callable[[Device, T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    def map[T, R](self, job: Callable[[Device, T], R], items: Iterable[T]) -> Generator[R]:
         self._enter()
-        self._wait()  # Jobs may read what this stream has been making.
+        self.wait()  # Jobs may read what this stream has been making.
         shares = threading.local()
 
         def on_own_stream(item: T) -> R:
@@ -102,7 +99,7 @@ class Cuda(Device):
             try:
                 return job(shares.device, item)
             finally:
-                shares.device._wait()
+                shares.device.wait()
 
         return ordered_map(on_own_stream, items, self.threads)
 
@@ -119,7 +116,7 @@ class Cuda(Device):
         """A context belongs to a thread, and a caller may go on in another."""
         call(driver.cuCtxSetCurrent, self._context)
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
         call(driver.cuStreamSynchronize, self._stream.handle)
 
     def _copy(self, arrays: list[Array], address: int, upload: bool) -> None:

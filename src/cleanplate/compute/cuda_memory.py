@@ -62,7 +62,7 @@ class GpuArray:
         self.nbytes = math.prod(shape) * dtype.itemsize
 
     @classmethod
-    def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, stream: Any) -> "GpuArray":
+    def allocate(cls, shape: tuple[int, ...], dtype: DTypeLike, stream: Any) -> GpuArray:
         owner = _Allocation(math.prod(shape) * np.dtype(dtype).itemsize, stream)
         return cls(shape, np.dtype(dtype), owner.address, owner)
 
@@ -70,11 +70,11 @@ class GpuArray:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return {"shape": self.shape, "typestr": self.dtype.str, "data": (self.address, False), "version": 3}
 
-    def reshape(self, *shape: Any) -> "GpuArray":
+    def reshape(self, *shape: Any) -> GpuArray:
         shape = np.broadcast_to(False, self.shape).reshape(*shape).shape
         return GpuArray(shape, self.dtype, self.address, self._owner)
 
-    def __getitem__(self, index: int | slice) -> "GpuArray":
+    def __getitem__(self, index: int | slice) -> GpuArray:
         chosen, step = range(self.shape[0])[index], math.prod(self.shape[1:]) * self.dtype.itemsize
         if isinstance(chosen, int):
             return GpuArray(self.shape[1:], self.dtype, self.address + chosen * step, self._owner)

@@ -2,16 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute.kernels import Kernel
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Scratch(NamedTuple):
@@ -69,8 +66,11 @@ class Device(ABC):
         """A `run` that is prepared once, to be repeated."""
         return lambda: self.run(kernel, extent, *args)
 
+    def wait(self) -> None:  # noqa: B027
+        """Until all that was started here is done, so that other threads may read it."""
+
     @abstractmethod
-    def map(self, job: Callable[["Device", T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    def map[T, R](self, job: Callable[[Device, T], R], items: Iterable[T]) -> Generator[R]:
         """Run independent jobs side by side, lazily and in order. Each gets its share of the device."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ from functools import cache, cached_property, wraps
 from numbers import Number
 from pathlib import Path
 from types import CodeType
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import compiler, event
@@ -28,8 +28,7 @@ from numba.extending import overload, register_jitable
 
 from cleanplate.arrays import DeviceArray
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Columns: TypeAlias = tuple[int, ...]
+type Columns = tuple[int, ...]
 """(width,) or (x, x + 1). Not a range, whose start and step the compiler could not take for granted."""
 
 # All of fast math but "reassoc": sums keep their order, whatever the width of the machine's vectors.
@@ -37,12 +36,12 @@ _FAST_MATH = {"nnan", "ninf", "nsz", "arcp", "contract", "afn"}
 _CPU_OPTIONS = {"error_model": "numpy", "fastmath": _FAST_MATH, "_nrt": False}
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a plain function callable from kernels on any device. Python can still call it."""
     return cast(Function, register_jitable(forceinline=True, fastmath=_FAST_MATH)(function))
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile sequential code that only ever runs on the host. It releases the GIL."""
     body = register_jitable(error_model="numpy", fastmath=True)(function)
 

@@ -8,13 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 from cleanplate.errors import CleanplateError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 WAKE_SECONDS = 0.2
 """On Windows, a wait without a time limit does not end at Ctrl-C. So a long one wakes this often."""
@@ -26,11 +23,11 @@ def thread_count(threads: int | None) -> int:
     """The cores that this process may use, capped at `threads`."""
     if threads is not None and threads < 1:
         raise CleanplateError(f"threads must be at least 1, not {threads}")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, threads or cores)
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
+def ordered_map[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R]:
     """A lazy `map` on several threads, which keeps the order and reads only a few items ahead."""
     if threads == 1:
         yield from map(function, items)
@@ -54,7 +51,7 @@ def shared_pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count(None))
 
 
-def in_background(function: Callable[..., R], *args: Any) -> Future[R]:
+def in_background[R](function: Callable[..., R], *args: Any) -> Future[R]:
     """Run on a thread of its own. A fork waits for it, since the child would get its locks but not it."""
     pool = ThreadPoolExecutor(1)
     _in_background.add(future := pool.submit(function, *args))
@@ -62,7 +59,7 @@ def in_background(function: Callable[..., R], *args: Any) -> Future[R]:
     return future
 
 
-def as_finished(futures: Collection[Future[R]]) -> Iterator[Future[R]]:
+def as_finished[R](futures: Collection[Future[R]]) -> Iterator[Future[R]]:
     """`as_completed`, which Ctrl-C can interrupt everywhere."""
     finished: SimpleQueue[Future[R]] = SimpleQueue()
     for future in futures:
@@ -74,7 +71,7 @@ def as_finished(futures: Collection[Future[R]]) -> Iterator[Future[R]]:
             yield future
 
 
-def result_of(future: Future[R]) -> R:
+def result_of[R](future: Future[R]) -> R:
     return next(as_finished([future])).result()
 
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from cleanplate.media.recording import Recording
 from cleanplate.media.stills import read_image
 from cleanplate.progress import track
 
-Scores: TypeAlias = dict[str, float]
+type Scores = dict[str, float]
 
 
 def score(results: PathLike, truth: PathLike) -> dict[str, Scores]:

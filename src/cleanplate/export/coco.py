@@ -30,7 +30,10 @@ def run_lengths(pixels: Array, left: int, top: int, shape: tuple[int, int]) -> l
 
 
 def compress_runs(runs: Sequence[int]) -> str:
-    """COCO's string form: differences from the run before last, in signed groups of 5 bits."""
+    """COCO's string form: differences from the run before last, in signed groups of 5 bits.
+
+    pycocotools would want a whole frame's mask for each object.
+    """
     characters = bytearray()
     for number, run in enumerate(runs):
         value, more = run - (runs[number - 2] if number > 2 else 0), True

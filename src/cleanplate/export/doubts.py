@@ -42,7 +42,7 @@ class Tally:
         count, share = len(result.objects), sum(found.area for found in result.objects) / result.mask.size
         return cls(1, count, int(count > 0), int(share > _FLOODED), share, first=share, last=share)
 
-    def __add__(self, later: "Tally") -> "Tally":
+    def __add__(self, later: Tally) -> Tally:
         if not (self.frames and later.frames):
             return self if self.frames else later
         less, more = sorted((self.last, later.first))

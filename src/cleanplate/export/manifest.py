@@ -59,7 +59,7 @@ def read_manifest(folder: Path) -> Manifest | None:
             summary.update(outputs=tuple(summary["outputs"]), notes=tuple(summary["notes"]))
             entries = {k: v for k, v in stored["entries"].items() if k in ENTRIES.values()}
             return Manifest(**stored | {"summary": Summary(**summary), "entries": entries})
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return None
     raise CleanplateError(f"{folder} holds results in format {format}, from a later cleanplate: upgrade it")
 

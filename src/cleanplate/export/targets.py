@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import permutations
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class Target(ABC):
         blocker = next(path for path in self.path.parents if path.exists())
         if not blocker.is_dir():
             raise CleanplateError(f"cannot write {self.shown}: {blocker} is not a folder")
+        with suppress(FileNotFoundError):
+            self.path.stat()  # Unlike `exists`, it tells of a name that is too long or a folder that is shut.
         if self.path.exists() and not (self.path.is_dir() if folder else self.path.is_file()):
             kind = "a folder" if folder else "an ordinary file"
             raise CleanplateError(f"cannot write {self.shown}: it exists, and is not {kind}")

@@ -97,9 +97,7 @@ def _source_clock(recording: Recording) -> Clock:
     return Clock(short, step, true_times=True)
 
 
-def to_yuv(
-    picture: "av.VideoFrame", encoding: Encoding, colour: CodePoints = colours.BT709
-) -> "av.VideoFrame":
+def to_yuv(picture: av.VideoFrame, encoding: Encoding, colour: CodePoints = colours.BT709) -> av.VideoFrame:
     """With the matrix that goes with the primaries. Left to itself, PyAV would take BT.601."""
     matrix = "BT2020" if colour.primaries == colours.BT2020_PRIMARIES else "ITU709"
     return picture.reformat(
@@ -108,7 +106,7 @@ def to_yuv(
 
 
 @contextmanager
-def open_container(path: Path, format: str, **options: str) -> Iterator["av.container.OutputContainer"]:
+def open_container(path: Path, format: str, **options: str) -> Iterator[av.container.OutputContainer]:
     import av
 
     container = av.open(path, "w", format=format, container_options=options)
@@ -125,7 +123,7 @@ def open_container(path: Path, format: str, **options: str) -> Iterator["av.cont
 @contextmanager
 def video_file(
     path: Path, encoding: Encoding, layout: Stream, *, rebase: bool = True
-) -> Iterator[Callable[[tuple[int, "av.VideoFrame"]], None]]:
+) -> Iterator[Callable[[tuple[int, av.VideoFrame]], None]]:
     """A function that appends (tick, picture). With `rebase`, the first picture is at time zero."""
     clock = layout.clock
     with open_container(path, encoding.container) as container:
@@ -140,12 +138,12 @@ def video_file(
         origin: int | None = None if rebase else 0
         last = -1
 
-        def mux(packets: list["av.Packet[Any]"]) -> None:
+        def mux(packets: list[av.Packet[Any]]) -> None:
             for packet in packets:
                 packet.duration = clock.ticks_per_frame  # Or players drop the last frame.
                 container.mux(packet)
 
-        def append(timed: tuple[int, "av.VideoFrame"]) -> None:
+        def append(timed: tuple[int, av.VideoFrame]) -> None:
             nonlocal origin, last
             tick, picture = timed
             origin = tick if origin is None else origin

@@ -1,13 +1,13 @@
 """Colours as three numbers inside kernels, where grey is a colour with equal channels."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import inline
 
-Triple: TypeAlias = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 if TYPE_CHECKING:
     f32 = float  # NumPy's annotations cannot follow a float32 through min and max.

@@ -4,7 +4,7 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, Scratch, bounds, compiled, inline, kernel, own_row
-from cleanplate.imaging.levels import Levels
+from cleanplate.imaging.levels import Levels, Tone, in_working_range
 from cleanplate.imaging.scalars import Real
 
 
@@ -35,9 +35,10 @@ def reduce_frames(
     channels, (count, _, rows, columns) = channel_indices(frames), out.shape
     # A length is a constant to the compiler, and a factor of 1 gains much from being one.
     block = (factor,) * (1 if factor == 1 else 2)
-    black, gain = np.float32(levels.black), np.float32(levels.gain)
     sums = Scratch((columns * factor * len(channels),))
-    device.run(_reduce, (count, rows, columns), flat_rows(frames), channels, block, black, gain, sums, out)
+    device.run(
+        _reduce, (count, rows, columns), flat_rows(frames), channels, block, levels.for_kernel(), sums, out
+    )
     return out
 
 
@@ -49,8 +50,7 @@ def _reduce(
     frames: DeviceArray,
     channels: tuple[int, ...],
     block: tuple[int, ...],
-    black: float,
-    gain: float,
+    tone: Tone,
     scratch: DeviceArray,
     out: DeviceArray,
 ) -> None:
@@ -73,7 +73,7 @@ def _reduce(
             total = np.float32(0)
             for dx in range(factor):
                 total += sums[np.uint64((x * factor + dx) * depth + c)]
-            out[n, c, y, x] = (total * share - black) * gain
+            out[n, c, y, x] = in_working_range(total * share, tone)
 
 
 @inline

@@ -34,22 +34,21 @@ class Regions(NamedTuple):
     def centroids(self) -> Array:
         return self.table[:, CENTRE_X:ORIENTATION]
 
-    def sums(self, values: Array) -> Array:
-        """Of a picture, over each region."""
-        return sum_over(values, *self)
+    def peaks(self, values: Array) -> Array:
+        """The greatest value of a picture in each region."""
+        return _peaks(values, *self)
 
     def paint(self, mask: Array, chosen: Array, value: bool) -> None:
-        paint(mask.view(np.uint8), self.runs, self.labels, chosen, int(value), 0)
+        _paint(mask.view(np.uint8), self.runs, self.labels, chosen, int(value))
 
 
 def find_regions(mask: Array, value: bool = True) -> Regions:
     """The regions of a C-contiguous boolean mask: 8-connected, or 4-connected for its gaps."""
-    return Regions(*label_runs(mask.view(np.uint8), int(value)))
+    return Regions(*_label_runs(mask.view(np.uint8), int(value)))
 
 
 @compiled
-def label_runs(mask: Array, value: int) -> tuple[Array, Array, Array]:
-    """`find_regions` for compiled code, on uint8."""
+def _label_runs(mask: Array, value: int) -> tuple[Array, Array, Array]:
     room = 32 * len(mask)
     while True:
         runs = np.empty((room, 3), np.int32)
@@ -156,21 +155,19 @@ def _measure(runs: Array, labels: Array, table: Array) -> None:
 
 
 @compiled
-def paint(mask: Array, runs: Array, labels: Array, chosen: Array, value: int, grow: int) -> None:
-    """Fill the chosen regions, and `grow` cells around them."""
+def _paint(mask: Array, runs: Array, labels: Array, chosen: Array, value: int) -> None:
     for run in range(len(runs)):
         if chosen[labels[run]]:
-            for y in range(max(runs[run, 0] - grow, 0), min(runs[run, 0] + grow + 1, len(mask))):
-                for x in range(max(runs[run, 1] - grow, 0), min(runs[run, 2] + grow, mask.shape[1])):
-                    mask[y, np.uint64(x)] = value
+            for x in range(runs[run, 1], runs[run, 2]):
+                mask[runs[run, 0], np.uint64(x)] = value
 
 
 @compiled
-def sum_over(values: Array, runs: Array, labels: Array, table: Array) -> Array:
-    sums = np.zeros(len(table))
+def _peaks(values: Array, runs: Array, labels: Array, table: Array) -> Array:
+    peaks = np.full(len(table), np.finfo(np.float32).min)
     for run in range(len(runs)):
-        total = 0
+        peak = peaks[labels[run]]
         for x in range(runs[run, 1], runs[run, 2]):
-            total += values[runs[run, 0], np.uint64(x)]
-        sums[labels[run]] += total
-    return sums
+            peak = max(peak, values[runs[run, 0], np.uint64(x)])
+        peaks[labels[run]] = peak
+    return peaks

@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def read_ahead(items: Generator[T, None, None], depth: int) -> Generator[T, None, None]:
+def read_ahead[T](items: Generator[T], depth: int) -> Generator[T]:
     """Run a generator on another thread, at most `depth` items ahead.
 
     The thread is given one step at a time and never waits on the caller, so a caller that just stops

@@ -1,7 +1,7 @@
 """What a picture's values mean as colours, however its file says so, as an ICC profile."""
 
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Gamut(NamedTuple):
     blue: tuple[float, float]
 
     @classmethod
-    def listed(cls, *values: float) -> "Gamut":
+    def listed(cls, *values: float) -> Gamut:
         return cls(*zip(values[::2], values[1::2], strict=True))
 
     def to_xyz(self) -> Array:
@@ -92,8 +92,7 @@ def profile_of_gamma(gamut: Gamut | None, gamma: float | None, *, grey: bool = F
 
 
 @cache
-def named_profile(name: str) -> bytes:
-    """Of "srgb" or "adobergb"."""
+def named_profile(name: Literal["srgb", "adobergb"]) -> bytes:
     import imagecodecs
 
     return _dateless(imagecodecs.cms_profile(name))

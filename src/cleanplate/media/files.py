@@ -7,14 +7,14 @@ import stat
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cleanplate.errors import CleanplateError
 from cleanplate.media.headers import is_animation
 from cleanplate.media.marks import is_result, listed_results
 from cleanplate.media.reader import DamagedError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def _suffixes(names: str) -> frozenset[str]:

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from cleanplate.arrays import Array
 from cleanplate.compute.threads import thread_count
@@ -20,7 +19,7 @@ from cleanplate.media.selection import Position, Selection
 
 __all__ = ["Position", "Source", "open_pictures", "open_recording"]
 
-Source: TypeAlias = PathLike | Sequence[PathLike] | Array | Sequence[Array] | Recording
+type Source = PathLike | Sequence[PathLike] | Array | Sequence[Array] | Recording
 
 
 def open_recording(

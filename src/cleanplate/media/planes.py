@@ -17,7 +17,7 @@ class Plane(NamedTuple):
     channel: int | None = None
     slice: int | None = None
 
-    def admits(self, other: "Plane") -> bool:
+    def admits(self, other: Plane) -> bool:
         return all(wanted in (None, found) for wanted, found in zip(self, other, strict=True))
 
     def require_none(self, name: str) -> None:

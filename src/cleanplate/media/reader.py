@@ -15,7 +15,7 @@ from cleanplate.compute.threads import ordered_map
 from cleanplate.errors import CleanplateError
 from cleanplate.media.recording import Metadata
 
-Pictures = Generator[tuple[int, Array], None, None]
+Pictures = Generator[tuple[int, Array]]
 
 LISTED_LOSSES = 8
 _IN_FLIGHT_BYTES = 2**30

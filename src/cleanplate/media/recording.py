@@ -70,7 +70,7 @@ class Recording(ABC):
     """What was lost or assumed, in plain words. Reading adds to it."""
 
     @abstractmethod
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """Every selected frame in order, decoded a little ahead of the caller."""
 
     @abstractmethod

@@ -8,7 +8,6 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from cleanplate.errors import CleanplateError
 from cleanplate.media.reader import Pick, Reader
 from cleanplate.media.recording import Frame, Metadata, Recording, Sample
 
-Position: TypeAlias = int | float | str
+type Position = int | float | str
 """A frame of the source (120, "120") or a time in it (12.5, "12.5s", "1:30", "1:02:03.5")."""
 
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)s?")
@@ -47,7 +46,7 @@ class Selection(Recording):
     def __repr__(self) -> str:
         return f"<Recording of {self.name}: {self.count} frames of {self.shape} {self.dtype}>"
 
-    def narrowed(self, start: Position | None, end: Position | None, every: int) -> "Selection":
+    def narrowed(self, start: Position | None, end: Position | None, every: int) -> Selection:
         """Every `every`th selected frame from `start` up to `end`, which count in the whole source."""
         if not isinstance(every, numbers.Integral) or every < 1:
             raise CleanplateError(f"every must be a whole number of at least 1, not {every}")
@@ -64,7 +63,7 @@ class Selection(Recording):
             )
         return Selection(self.reader, self.indices[first : stop : int(every)], self.fps, self.threads)
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         decoded = 0
         with closing(self.reader.read(self.indices, self.threads)) as pictures:
             for index, image in pictures:

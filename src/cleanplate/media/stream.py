@@ -52,9 +52,7 @@ class _Arrival(NamedTuple):
     layout: Layout
 
 
-def live_frames(
-    address: Address, give_up_after: float | None = None, threads: int = 1
-) -> Generator[Frame, None, None]:
+def live_frames(address: Address, give_up_after: float | None = None, threads: int = 1) -> Generator[Frame]:
     """Frames as they come, with the size of the first. Dropped ones leave gaps in the indices."""
     receiver = _Receiver(address, math.inf if give_up_after is None else give_up_after, threads)
     receiver.start()
@@ -150,7 +148,7 @@ class _Receiver(Thread):
                     with self._changed:
                         self._waiting.append(arrival)
                         self._changed.notify()
-        except (av.ExitError, _Silence):
+        except av.ExitError, _Silence:
             return f"nothing came for {_SILENCE:g} s"
         except av.ProtocolNotFoundError:
             scheme = address.name.partition(":")[0]
@@ -202,7 +200,7 @@ class _Receiver(Thread):
                     yield frame
                     patience = monotonic() + _LONGEST_KEYFRAME_GAP
 
-    def _packets(self, container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+    def _packets(self, container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[VideoStream]]:
         """A camera on macOS does not wait for its next frame, but says to try again."""
         heard = monotonic()
         while True:

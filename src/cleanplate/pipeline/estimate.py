@@ -31,7 +31,7 @@ def estimate_plate(
     recording = open_recording(source, threads=threads)
     require_two(recording, recording.count)
     count = sample_size(recording, settings)
-    processor = open_device(device, threads, pixels=count * recording.shape[0] * recording.shape[1])
+    processor = open_device(device, threads)
     plate = (search_for_plate if method == "auto" else baseline_plate)(processor, recording, settings, count)
     if isinstance(source, np.ndarray) and source.dtype.kind == "f":
         return replace(plate, image=plate.image.astype(source.dtype, copy=False))

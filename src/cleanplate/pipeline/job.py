@@ -87,7 +87,7 @@ class Job:
         if self.plate is not None and not isinstance(self.plate, Plate):
             raise CleanplateError("a plate that is given as a picture has no confidence to write")
 
-    def with_absolute_paths(self) -> "Job":
+    def with_absolute_paths(self) -> Job:
         """For workers, whose working directory is another."""
 
         def absolute(value: Any) -> Any:

@@ -6,7 +6,7 @@ import tempfile
 import uuid
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -28,6 +28,7 @@ from cleanplate.pipeline.segment import segment
 from cleanplate.plate.result import Plate
 from cleanplate.progress import track
 from cleanplate.subtract.result import Result
+from cleanplate.subtract.seeds import REACH
 
 if TYPE_CHECKING:
     from cleanplate.export.activity import Activity
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 class Produced(NamedTuple):
     tally: Tally
     notes: list[str]
-    activity: "Activity | None"
+    activity: Activity | None
 
 
 class Spread(NamedTuple):
@@ -99,8 +100,17 @@ class Production:
         segmenting, preparing, encoding = self._share_threads()
         recording = open_recording(self.recording, start=stretch.start, end=stretch.stop, threads=segmenting)
         footage = Footage(recording, self.recording, viewing_levels(self.plate.image), encoding)
-        results = segment(
-            recording, self.plate, device=job.device, threads=segmenting, **vars(job.mask_options)
+        # The frames next to a stretch have a say in its masks.
+        margin = REACH * stretch.step
+        wider = open_recording(
+            self.recording,
+            start=max(stretch.start - margin, 0),
+            end=stretch.stop + margin,
+            threads=segmenting,
+        )
+        results = _within(
+            stretch,
+            segment(wider, self.plate, device=job.device, threads=segmenting, **vars(job.mask_options)),
         )
         if segmenting == 1 < thread_count(job.threads):
             results = read_ahead(_in_context(copy_context(), results), 2)
@@ -150,21 +160,31 @@ def cut_into_stretches(indices: range, frames: int) -> list[range]:
 def _write_stretch(shared: Path, stretch: range) -> tuple[str, Produced]:
     production: Production = pickle.loads(shared.read_bytes())
     try:
-        return production.write(stretch)
+        attempt, produced = production.write(stretch)
+        if produced.tally.frames:
+            return attempt, produced
     except CleanplateError:
-        # A stretch that is damaged throughout is only a gap in the whole.
-        recording = open_recording(production.recording, start=stretch.start, end=stretch.stop)
-        try:
-            next(recording.frames())
-        except CleanplateError:
-            lost = (
-                f"Frames {stretch[0]} to {stretch[-1]} of {recording.name} are damaged, and have no results."
-            )
-            return "", Produced(Tally(), [lost], None)
-        raise
+        if _decodes(open_recording(production.recording, start=stretch.start, end=stretch.stop)):
+            raise
+    # A stretch that is damaged throughout is only a gap in the whole.
+    name = production.recording.name
+    return "", Produced(
+        Tally(), [f"Frames {stretch[0]} to {stretch[-1]} of {name} are damaged, and have no results."], None
+    )
 
 
-def _in_context(context: Context, results: Generator[Result, None, None]) -> Generator[Result, None, None]:
+def _decodes(recording: Recording) -> bool:
+    with suppress(CleanplateError), closing(recording.frames()) as frames:
+        return next(frames) is not None
+    return False
+
+
+def _within(stretch: range, results: Generator[Result]) -> Generator[Result]:
+    with closing(results):
+        yield from (result for result in results if result.index in stretch)
+
+
+def _in_context(context: Context, results: Generator[Result]) -> Generator[Result]:
     """So that progress is still reported from another thread."""
     with closing(results):
         yield from iter(lambda: context.run(next, results), None)

@@ -76,7 +76,7 @@ class Run:
             "outputs": ", ".join(name for name in _OUTPUTS if name in self.outputs)
         }
 
-    def open(self, source: Source) -> "OpenRun":
+    def open(self, source: Source) -> OpenRun:
         path = str(Path(source).resolve()) if isinstance(source, str | os.PathLike) else ""
         return OpenRun(self, path, *self.job.open(source))
 

@@ -26,10 +26,10 @@ _VAR_THRESHOLD, _DIST2_THRESHOLD = 16.0, 400.0
 def _remembered(name: str, default: float) -> tuple[Callable[..., float], Callable[..., None]]:
     """A getter and a setter for a part of MOG2's or KNN's model that has no counterpart here."""
 
-    def getter(self: "BackgroundSubtractor") -> float:
+    def getter(self: BackgroundSubtractor) -> float:
         return self._unused.get(name, default)
 
-    def setter(self: "BackgroundSubtractor", value: float) -> None:
+    def setter(self: BackgroundSubtractor, value: float) -> None:
         self._unused[name] = value
 
     return getter, setter

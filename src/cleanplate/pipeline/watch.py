@@ -25,7 +25,7 @@ def watch(
     device: str = "auto",
     threads: int | None = None,
     **options: Any,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Segment a camera (its number or device) or a stream (its URL) from past frames alone.
 
     Frames that come while the caller is busy are dropped, which leaves gaps in `Result.index`. A source that
@@ -43,12 +43,12 @@ def watch(
     return _results(segmenter, live_frames(address, give_up_after, thread_count(threads)))
 
 
-def _results(segmenter: LiveSegmenter, frames: Generator[Frame, None, None]) -> Generator[Result, None, None]:
+def _results(segmenter: LiveSegmenter, frames: Generator[Frame]) -> Generator[Result]:
     with closing(frames):
         yield from map(segmenter.process, frames)
 
 
-def _replay(path: str, threads: int | None) -> Generator[Frame, None, None]:
+def _replay(path: str, threads: int | None) -> Generator[Frame]:
     recording = open_recording(path, threads=threads)
     yield from recording.frames()
     for note in recording.notes:

@@ -13,11 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from subprocess import PIPE, Popen
-from typing import TypeVar
 
 from cleanplate.errors import CleanplateError
 
-T = TypeVar("T")
 # The parent decides what Ctrl-C means.
 _START = (
     f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); import {__name__} as it; it.serve({{}})"
@@ -34,14 +32,14 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, task: Callable[[], T]) -> T:
+    def call[T](self, task: Callable[[], T]) -> T:
         process, request = self._process, pickle.dumps(task)
         assert process.stdin and process.stdout
         try:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
             reply = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             self.kill()
             raise CleanplateError("its worker process was killed, perhaps for lack of memory") from None
         result: T

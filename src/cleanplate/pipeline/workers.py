@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from cleanplate.errors import CleanplateError
 from cleanplate.pipeline.worker_process import WorkerProcess
 
-T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _log = logging.getLogger("cleanplate")
 
@@ -27,7 +26,7 @@ class LocalWorkers(ThreadPoolExecutor):
         self._processes: list[WorkerProcess] = []
         self._stopping = False
 
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return super().submit(self._call, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -43,7 +42,7 @@ class LocalWorkers(ThreadPoolExecutor):
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.shutdown(cancel_futures=kind is not None)
 
-    def _call(self, task: Callable[[], T]) -> T:
+    def _call[T](self, task: Callable[[], T]) -> T:
         process: WorkerProcess | None = getattr(self._own, "process", None)
         if process is None or not process.is_alive():
             # One worker is enough to say that they are compiling.

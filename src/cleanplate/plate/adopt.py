@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 
 from cleanplate.compute import Device
-from cleanplate.imaging.levels import measure_levels
+from cleanplate.imaging.levels import working_levels
 from cleanplate.imaging.thumbnails import Thumbnails, make_thumbnails
 from cleanplate.media.recording import Recording
 from cleanplate.plate.given import PlateSource, plate_image
@@ -24,7 +24,7 @@ def adopt_plate(picture: PlateSource, recording: Recording, device: Device) -> P
     if recording.dtype != np.uint8:
         images += (sample.frame.image for sample in recording.sample(_SAMPLES_FOR_LEVELS))
     image = plate_image(picture, images, recording.name, recording.metadata().icc_profile)
-    levels = measure_levels(images)
+    levels = working_levels(images)
     # One frame at a time, so that only the small copies are held.
     samples = track(recording.sample(_SAMPLES), "Sampling frames", min(_SAMPLES, recording.count))
     frames = (sample.frame for sample in samples)

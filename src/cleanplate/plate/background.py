@@ -8,18 +8,21 @@ import numpy as np
 
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Device, open_device
-from cleanplate.imaging.colour import f32, grey, opponent
+from cleanplate.imaging.colour import f32, grey
 from cleanplate.imaging.grid import flat_rows, reduce_frames
-from cleanplate.imaging.levels import Levels, white_level
+from cleanplate.imaging.levels import BOUNDS, Levels, white_level
 from cleanplate.imaging.regions import pool
 from cleanplate.imaging.thumbnails import Thumbnails, working_factor
 from cleanplate.plate.variation import (
     COVARIANCE,
     MODEL_PLANES,
+    QUIET,
     UNSEEN,
     background_moments,
+    change_quantiles,
     measure_changes,
     tolerances,
+    tolerate_edges,
 )
 from cleanplate.register import parallax
 from cleanplate.register.aligner import Aligner
@@ -45,7 +48,7 @@ class Registration(NamedTuple):
     jumps: bool
     """Whether any was found only by its features, so that other frames may need that slow search too."""
 
-    def of(self, samples: slice | Array) -> "Registration":
+    def of(self, samples: slice | Array) -> Registration:
         return Registration(self.motion.of(samples), self.in_view[samples], self.jumps)
 
 
@@ -57,14 +60,6 @@ class View(NamedTuple):
     motion: Motion
     """From each frame's cells to the plate's."""
     light: Light
-
-
-class Study(NamedTuple):
-    """The samples that a background was learned from, in its position and its levels."""
-
-    pictures: Array
-    gains: Array
-    """Their `Light.gains`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +80,21 @@ class Background:
     """Whether it is also given a displacement field."""
     block_noise: float = 0.0
     """The samples' usual `Light.noise`."""
-    variation: float = 0.0
-    """The usual standard deviation of the background's luma."""
 
     @property
     def colours(self) -> Array:
         """(3, h, w), on the working grid."""
-        return np.asarray(self.planes[0, :COVARIANCE])
+        return np.asarray(self.planes[0, :QUIET])
+
+    def finer(self, factor: int) -> Background:
+        """On a grid of smaller cells. Each varies as the larger one that it lies in, and by its own edges."""
+        cpu = open_device("cpu", 1)
+        colours = reduce_frames(cpu, cpu.stack([self.image]), factor, self.levels)[0]
+        rows, columns = (np.arange(size) * factor // self.factor for size in colours.shape[1:])
+        planes = self.planes.take(rows, axis=2).take(columns, axis=3)
+        planes[0, :QUIET] = colours
+        tolerate_edges(planes[0])
+        return replace(self, planes=planes, factor=factor, aligner=Aligner(grey(colours), _STILL))
 
     def view(self, device: Device, planes: DeviceArray, frames: DeviceArray) -> View:
         """For frames on the working grid. `planes` are this background's, on the device.
@@ -108,7 +111,7 @@ class Background:
             motion = _with_parallax(
                 device, motion, lambda n: (greys[n], grey(self.colours)), frames.shape[2:], every=True
             )
-        moved = warp_statistics(device, planes, motion, COVARIANCE, UNSEEN)
+        moved = warp_statistics(device, planes, motion, QUIET, UNSEEN)
         return View(moved, motion, measure_light(device, frames, moved))
 
     def render(self, motion: Motion, light: Light) -> Array:
@@ -129,37 +132,43 @@ class Background:
 
 def learn_background(
     device: Device, plate: Array, samples: Thumbnails, registration: Registration | None = None
-) -> tuple[Background, Study]:
+) -> Background:
     """From a plate, (h, w) or (h, w, 3), and samples, which may show anything in front of it.
 
     A plate that was estimated comes with the samples' `registration`. For any other it is found here.
     """
     factor = working_factor(*plate.shape[:2])
     # Dark footage is brightened, so that the same constants serve it.
-    brightest = np.percentile(samples.images[:, :, ::8, ::8].max(axis=1), 99.5)
+    sparse = samples.images[:, :, ::8, ::8].max(axis=1)
+    brightest = np.median(np.percentile(sparse * (sparse < BOUNDS[1]), 99.5, axis=(1, 2)))
     boost = f32(_TYPICAL_WHITE / max(brightest, _TYPICAL_WHITE / _MOST_BOOST))
     levels = Levels(samples.levels.black, samples.levels.gain * float(boost))
     colours = device.get(reduce_frames(device, device.stack([plate]), factor, levels))[0]
     planes = np.zeros((1, MODEL_PLANES, *colours.shape[1:]), f32)
-    planes[0, :COVARIANCE], white = colours, white_level(plate.dtype, levels)
+    planes[0, :QUIET], white = colours, white_level(plate.dtype, levels)
     motion, in_view, jumps = registration or _register(device, grey(colours), samples.images * boost)
     on_device = device.put(planes)
 
-    def study(share: Device, k: int) -> tuple[Array, Light, Array]:
+    def study(share: Device, k: int) -> tuple[Array, Array]:
         own = motion.of(slice(k, k + 1))
-        picture = warp_pictures(share, share.put(samples.images[k : k + 1] * boost), own, white)
+        picture = warp_pictures(
+            share, share.put((samples.images[k : k + 1] * boost).clip(*BOUNDS)), own, white
+        )
         if own.moved.any():  # What the sample does not cover says nothing of variation.
             picture = share.put(np.where(own.uncovered(colours.shape[1:]), colours, share.get(picture)))
         light = measure_light(share, picture, on_device)
-        return share.get(picture)[0], light, measure_changes(share, picture, on_device, light.gains, white)
+        return light.noise, measure_changes(share, picture, on_device, light.gains, white)
 
-    pictures, lights, changes = zip(*device.map(study, np.flatnonzero(in_view).tolist()), strict=True)
-    moments = background_moments(np.concatenate(changes))
-    planes[0, COVARIANCE:] = tolerances(np.stack(opponent(tuple(planes[0, :COVARIANCE]))), moments)
+    studies = zip(*device.map(study, np.flatnonzero(in_view).tolist()), strict=True)
+    noise, changes = map(np.concatenate, studies)
+    moments = background_moments(changes)
+    planes[0, QUIET:COVARIANCE] = change_quantiles(changes, moments, colours.shape[1:])
+    planes[0, COVARIANCE:] = tolerances(moments, colours.shape[1:])
+    tolerate_edges(planes[0])
     # A search by features or for parallax costs a frame far more than its mask does. The samples have had
     # them, so the job can afford them again only if it has not many more frames than samples.
     thorough = bool(np.ptp(samples.indices) < _MOST_FRAMES_PER_SAMPLE * len(samples.indices))
-    background = Background(
+    return Background(
         plate,
         planes,
         factor,
@@ -168,11 +177,7 @@ def learn_background(
         Aligner(grey(colours), _STILL),
         jumps and thorough,
         motion.displacement is not None and thorough,
-    )
-    noise, variation = np.median([light.noise for light in lights]), np.sqrt(np.median(moments[0]))
-    return (
-        replace(background, block_noise=float(noise), variation=float(variation)),
-        Study(np.stack(pictures), np.concatenate([light.gains for light in lights])),
+        float(np.median(noise)),
     )
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from cleanplate.media.pixels import describe, standardise
 from cleanplate.media.stills import read_image, read_profile
 from cleanplate.plate.result import Plate
 
-PlateSource: TypeAlias = Plate | Array | str | os.PathLike[str]
+type PlateSource = Plate | Array | str | os.PathLike[str]
 
 
 def plate_image(

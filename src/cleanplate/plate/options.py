@@ -5,14 +5,15 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
 
-Method: TypeAlias = Literal["auto", "lbp", "median", "kde", "patches", "photomontage"]
-Composition: TypeAlias = Literal["auto", "image", "gradient"]
-Hints: TypeAlias = Mapping[int, str | os.PathLike[str] | Array]
+# Not `type` statements, through which Typer would not see the choices.
+Method = Literal["auto", "lbp", "median", "kde", "patches", "photomontage"]
+Composition = Literal["auto", "image", "gradient"]
+type Hints = Mapping[int, str | os.PathLike[str] | Array]
 
 _USUAL_FRAMES = {"auto": 40, "lbp": 10, "median": 50, "kde": 50, "patches": 15, "photomontage": 10}
 _LEAST = {"frames": 2, "effort": 1, "scales": 1, "iterations": 1, "reference": 0}

@@ -46,7 +46,7 @@ class Disputes(NamedTuple):
         needed = (_LEAD + _LEAD_PER_COST * cost / self.regions.areas) * length + _CHANCE * np.sqrt(length)
         return np.asarray(against_current - against_proposal - needed)
 
-    def reversed(self) -> "Disputes":
+    def reversed(self) -> Disputes:
         """With the current picture as the proposal."""
         length, against_current, against_proposal, cost = self.rims
         return self._replace(rims=Rims(length, against_proposal, against_current, -cost))

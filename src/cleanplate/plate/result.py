@@ -29,7 +29,7 @@ class Plate:
     """The evenly spread sample of frames."""
     notes: tuple[str, ...] = ()
     """Doubts, in plain words."""
-    registration: "Registration | None" = field(default=None, repr=False)
+    registration: Registration | None = field(default=None, repr=False)
     """Where the camera was for each of the thumbnails, if the method found that out."""
 
     @property

@@ -14,15 +14,17 @@ from cleanplate.imaging.neighbours import slopes
 from cleanplate.imaging.regions import dilate, enlarge
 from cleanplate.register.light import BLOCK, expected_colour
 
-PLATE, COVARIANCE, TEXTURE, MODEL_PLANES = 0, 3, 9, 10
-"""Planes of a background: RGB; the tolerated covariance of opponent colour (00, 11, 22, 01, 02, 12); and
-the tolerated squared change of gradient."""
+PLATE, QUIET, BUSY, COVARIANCE, TEXTURE, MODEL_PLANES = 0, 3, 4, 5, 11, 12
+"""Planes of a background: RGB; a low and a high quantile of the samples' squared change of luma, whatever
+they show; the tolerated covariance of opponent colour (00, 11, 22, 01, 02, 12); and the tolerated squared
+change of gradient."""
 TOLERANCE = 2.6
 """How many standard deviations of the background's variation make one unit of distance."""
 UNSEEN = f32(1e6)
 """The tolerance where the plate does not reach."""
 
 _BLOCK = 4
+_QUANTILES = (0.25, 0.7)
 _GROWTH = 5  # A sample may differ this many times as much, in energy, as those accepted so far.
 _QUIET, _RESTLESS = 12, 200  # Energies: one that is always accepted, and one that is no match at all.
 _ONE_WAY = 0.4  # The share of a change's energy in its mean, above which it is not a stirring.
@@ -50,6 +52,14 @@ def measure_changes(
 def deviation(moments: Array, shape: tuple[int, ...]) -> Array:
     """The background's standard deviation of colour at each cell, in levels, from `background_moments`."""
     return enlarge(np.sqrt(moments[:3].sum(axis=0)), _BLOCK, shape)
+
+
+def change_quantiles(changes: Array, moments: Array, shape: tuple[int, ...]) -> Array:
+    """The planes `QUIET` and `BUSY`, from `measure_changes` and `background_moments`."""
+    ranked = np.sort(changes[:, 3], axis=0)
+    quiet, busy = (ranked[int(share * len(ranked))] for share in _QUANTILES)
+    # A subject that rests in nearly all the samples does not make its place a noisy one.
+    return enlarge(np.stack([np.minimum(quiet, _GROWTH * moments[0]), busy]), _BLOCK, shape)
 
 
 def background_moments(moments: Array) -> Array:
@@ -95,17 +105,21 @@ def _inliers(moments: Array) -> Array:
     return np.asarray(inliers & ~(hidden & (energy > _QUIET + noise)))
 
 
-def tolerances(plate: Array, moments: Array) -> Array:
-    """The planes of a model that follow the plate (3, h, w), from `background_moments`."""
+def tolerances(moments: Array, shape: tuple[int, ...]) -> Array:
+    """The planes from `COVARIANCE` on, from `background_moments`."""
     scale = np.array([TOLERANCE**2] * 6 + [_TEXTURE_TOLERANCE**2], f32)[:, None, None]
-    planes = enlarge(moments * scale, _BLOCK, plate.shape[1:])
+    return enlarge(moments * scale, _BLOCK, shape)
+
+
+def tolerate_edges(planes: Array) -> None:
+    """Widen the tolerances of one background's planes along its plate's edges, which may be out of place."""
+    plate = np.stack(opponent(tuple(planes[:QUIET])))
     padded = np.pad(plate, ((0, 0), (1, 1), (1, 1)), "edge")
     edges = _steepness(padded[:, 1:-1, :-2], plate, padded[:, 1:-1, 2:])
     edges += _steepness(padded[:, :-2, 1:-1], plate, padded[:, 2:, 1:-1])
     edges *= f32((_EDGE_SHIFT / 2) ** 2)
-    planes[:3] += edges
-    planes[6] += _smoothed(edges[0]) * f32(_EDGE_TEXTURE)
-    return np.asarray(planes)
+    planes[COVARIANCE : COVARIANCE + 3] += edges
+    planes[TEXTURE] += _smoothed(edges[0]) * f32(_EDGE_TEXTURE)
 
 
 def _steepness(before: Array, here: Array, after: Array) -> Array:

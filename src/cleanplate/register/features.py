@@ -1,16 +1,13 @@
 """Camera motion of any size, found roughly by matching features."""
 
-import warnings
-
 import numpy as np
 from skimage.feature import ORB, match_descriptors
-from skimage.measure import ransac
-from skimage.transform import AffineTransform
 
 from cleanplate.arrays import Array
 
 _KEYPOINTS = 400
 _FEWEST_MATCHES = 10
+_TRIALS, _FITS = 500, 3.0  # Of RANSAC, and the cells by which an inlier may be off.
 _SMALLEST = 32  # ORB needs this many cells around a keypoint.
 
 
@@ -21,20 +18,30 @@ def guess_motion(reference: tuple[Array, Array] | None, frame: tuple[Array, Arra
     pairs = match_descriptors(reference[1], frame[1], cross_check=True, max_ratio=0.9)
     if len(pairs) < _FEWEST_MATCHES:
         return None
-    points = reference[0][pairs[:, 0]], frame[0][pairs[:, 1]]
-    with warnings.catch_warnings(action="ignore"):  # It warns when nothing fits, which is an answer here.
-        model, fits = ransac(points, AffineTransform, 3, 3.0, max_trials=500, stop_probability=0.999, rng=0)
-    matrix: Array | None = model.params if model and fits.sum() >= _FEWEST_MATCHES else None
-    return matrix
+    return _ransac(reference[0][pairs[:, 0]], frame[0][pairs[:, 1]])
+
+
+def _ransac(sources: Array, targets: Array) -> Array | None:
+    """An affine map. With all trials at once it takes 5 ms, where scikit-image's takes 200 if little fits."""
+    sources = np.column_stack([sources, np.ones(len(sources))])
+    triples = np.random.default_rng(0).integers(0, len(sources), (_TRIALS, 3))
+    maps = np.linalg.pinv(sources[triples]) @ targets[triples]
+    fits = np.linalg.norm(sources @ maps - targets, axis=2) < _FITS
+    best = fits[fits.sum(axis=1).argmax()]
+    if best.sum() < _FEWEST_MATCHES:
+        return None
+    return np.vstack([np.linalg.lstsq(sources[best], targets[best])[0].T, (0, 0, 1)])
 
 
 def describe(grey: Array) -> tuple[Array, Array] | None:
-    """Keypoints as (x, y) and their descriptors, or None for a picture that has none."""
+    """Keypoints as (x, y) and their descriptors, or None for a picture that has too few."""
     if min(grey.shape) < _SMALLEST:
         return None
     orb = ORB(n_keypoints=_KEYPOINTS, n_scales=3, fast_threshold=0.2)
     try:
         orb.detect_and_extract(grey / (grey.std() + 1))
     except RuntimeError:
+        return None
+    if len(np.asarray(orb.keypoints)) < _FEWEST_MATCHES:
         return None
     return np.asarray(orb.keypoints)[:, ::-1], np.asarray(orb.descriptors)

@@ -46,7 +46,7 @@ class Light(NamedTuple):
     blocks: Array
     """(n, 4, block rows, block columns): each block's own RGB gain, and 1 if it is trusted or else 0."""
 
-    def of(self, frames: slice) -> "Light":
+    def of(self, frames: slice) -> Light:
         return Light(*(values[frames] for values in self))
 
     def smooth(self, channels: int) -> Gains:
@@ -78,7 +78,7 @@ def measure_light(device: Device, frames: DeviceArray, plates: DeviceArray) -> L
 @inline
 def _expected_level(plate: float, gain: float, seen: float, white: float) -> float:
     """The plate under this gain. Where it is burnt out, it may really be as bright as anything seen."""
-    level = min((plate + PEDESTAL) * gain - PEDESTAL, white)
+    level = min(plate + max(plate + PEDESTAL, f32(0)) * (gain - f32(1)), white)
     return max(level, seen) if plate > f32(0.985) * white else level
 
 

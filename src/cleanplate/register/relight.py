@@ -20,10 +20,10 @@ class Gains(NamedTuple):
     side: float
     """Of a cell, in the pixels of the pictures that are to be lit."""
 
-    def of(self, frames: slice) -> "Gains":
+    def of(self, frames: slice) -> Gains:
         return Gains(self.cells[frames], self.side)
 
-    def rescaled(self, factor: float) -> "Gains":
+    def rescaled(self, factor: float) -> Gains:
         return Gains(self.cells, self.side * factor)
 
 

@@ -36,11 +36,11 @@ class Motion(NamedTuple):
         """bool, (n,). Only a picture that has moved is displaced."""
         return has_moved(self.matrices)
 
-    def of(self, frames: slice | Array) -> "Motion":
+    def of(self, frames: slice | Array) -> Motion:
         field = self.displacement
         return Motion(self.matrices[frames], field and field._replace(shifts=field.shifts[frames]))
 
-    def rescaled(self, factor: float) -> "Motion":
+    def rescaled(self, factor: float) -> Motion:
         """For pictures with `factor` times as many pixels along each side."""
         field = self.displacement
         return Motion(rescale(self.matrices, factor), field and field._replace(block=field.block * factor))

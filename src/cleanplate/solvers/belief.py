@@ -34,7 +34,7 @@ class Energy:
     columns: int
     seam_cap: float | None = None
 
-    def coarser(self, device: Device) -> "Energy":
+    def coarser(self, device: Device) -> Energy:
         """A block has four times a node's area and twice its border; all costs are then halved."""
         costs = coarsen(device, self.costs, self.columns, 2)
         features = coarsen(device, self.features, self.columns, 1)

@@ -20,7 +20,6 @@ from cleanplate.imaging.colour import (
 from cleanplate.plate.background import Background, View
 from cleanplate.plate.variation import COVARIANCE, PLATE
 from cleanplate.register.warp import Motion, warp_statistics
-from cleanplate.subtract.compare import Comparison
 
 # Planes of the state, on the plate's grid: the colour that has stopped in each cell, for how long, for
 # how long something has hidden it, and the last colour that joined the background.
@@ -58,24 +57,25 @@ class Absorption:
             )
         self._background, self._state = background, device.put(state)
 
-    def watch(
+    def excuse(
         self, device: Device, frames: DeviceArray, times: Array, planes: DeviceArray, view: View
-    ) -> DeviceArray:
-        """(n, 1, h, w): 1 where these frames show what has joined the background."""
+    ) -> None:
+        """Paint the plate over these frames wherever they show what has joined the background."""
         steps = np.diff(times, prepend=times[0] if self._time is None else self._time).clip(0).astype(f32)
         self._time = float(times[-1])
         count, depth, height, width = frames.shape
         moved, joined = view.motion.moved.any(), device.empty((count, 1, height, width))
+        registered = frames
         if moved:
-            frames = warp_statistics(device, frames, Motion(np.linalg.inv(view.motion.matrices)), depth, 0)
+            registered = warp_statistics(
+                device, frames, Motion(np.linalg.inv(view.motion.matrices)), depth, 0
+            )
         clock = device.put(1 / view.light.overall), device.put(steps), f32(self.after)
-        device.run(_wait, (1, height, width), frames, planes, *clock, self._state, joined)
-        return warp_statistics(device, joined, view.motion, 0, 0) if moved else joined
-
-
-def excuse(device: Device, joined: DeviceArray, compared: Comparison) -> None:
-    """Clear a comparison wherever `Absorption.watch` gave 1."""
-    device.run(_clear, compared.distance.shape, joined, compared.change, compared.distance, compared.contrast)
+        device.run(_wait, (1, height, width), registered, planes, *clock, self._state, joined)
+        joined = warp_statistics(device, joined, view.motion, 0, 0) if moved else joined
+        device.run(
+            _paint_over, (count, height, width), joined, view.planes, device.put(view.light.overall), frames
+        )
 
 
 @inline
@@ -128,18 +128,16 @@ def _wait(
 
 
 @kernel
-def _clear(
+def _paint_over(
     n: int,
     y: int,
     xs: Columns,
     joined: DeviceArray,
-    change: DeviceArray,
-    distance: DeviceArray,
-    contrast: DeviceArray,
+    planes: DeviceArray,
+    gains: DeviceArray,
+    frames: DeviceArray,
 ) -> None:
-    for x in range(*xs):
-        keep = f32(1) - joined[n, 0, y, x]
-        distance[n, y, x] *= keep
-        contrast[n, y, x] *= keep
-        for c in range(3):
-            change[n, c, y, x] *= keep
+    for c in range(frames.shape[1]):
+        for x in range(*xs):
+            plate = (planes[min(n, planes.shape[0] - 1), PLATE + c, y, x] + PEDESTAL) * gains[n, c] - PEDESTAL
+            frames[n, c, y, x] = plate if joined[n, 0, y, x] else frames[n, c, y, x]

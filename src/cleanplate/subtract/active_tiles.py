@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cleanplate.arrays import Array
+from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import compiled
 from cleanplate.register.light import BLOCK
 
@@ -17,23 +17,46 @@ class ActiveTiles(NamedTuple):
     rows: Array
     """Indices of blocks, in order."""
     columns: Array
+    shape: tuple[int, ...]
+    """Of the whole grid."""
 
     def squeeze(self, planes: Array, side: int = BLOCK) -> Array:
-        """For (1, k, h, w) with `side` cells to a block. Overhanging blocks repeat the last cells."""
-        out = np.empty((1, planes.shape[1], len(self.rows) * side, len(self.columns) * side), planes.dtype)
-        _squeeze(planes[0], self.rows, self.columns, side, out[0])
+        """For (n, k, h, w) with `side` cells to a block. Overhanging blocks repeat the last cells."""
+        out = np.empty((*planes.shape[:2], len(self.rows) * side, len(self.columns) * side), planes.dtype)
+        _squeeze(
+            planes.reshape(-1, *planes.shape[2:]),
+            self.rows,
+            self.columns,
+            side,
+            out.reshape(-1, *out.shape[2:]),
+        )
         return out
 
-    def spread(self, plane: Array, whole: Array) -> None:
-        """Copy a squeezed plane back to its places."""
-        _spread(plane, self.rows, self.columns, whole)
+    def spread(self, planes: Array, elsewhere: float) -> Array:
+        """Squeezed planes, (..., rows, columns), back in their places."""
+        out = np.full((*planes.shape[:-2], *self.shape), elsewhere, planes.dtype)
+        for plane, whole in zip(
+            planes.reshape(-1, *planes.shape[-2:]), out.reshape(-1, *self.shape), strict=True
+        ):
+            _spread(plane, self.rows, self.columns, whole)
+        return out
 
 
-def find_active_tiles(changed: Array) -> ActiveTiles:
-    """`changed` is uint8, (block rows, w). With no change at all, the tiles is one corner."""
+class AllTiles:
+    """For a GPU, which gains more from whole batches."""
+
+    def squeeze(self, planes: DeviceArray, side: int = BLOCK) -> DeviceArray:
+        return planes
+
+    def spread(self, planes: DeviceArray, elsewhere: float) -> DeviceArray:
+        return planes
+
+
+def find_active_tiles(changed: Array, shape: tuple[int, ...]) -> ActiveTiles:
+    """`changed` is uint8, (block rows, w). With no change at all, one corner is active."""
     rows, columns = np.empty(len(changed), np.int64), np.empty(changed.shape[1] // BLOCK + 2, np.int64)
     height, width = _choose(changed, np.zeros(len(columns) * BLOCK, np.uint8), rows, columns)
-    return ActiveTiles(rows[:height], columns[:width])
+    return ActiveTiles(rows[:height], columns[:width], shape)
 
 
 @compiled

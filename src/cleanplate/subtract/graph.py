@@ -12,27 +12,12 @@ WEIGHT_FLOOR = f32(1e-4)
 """Added to every weight, so that no pixel is cut off from all its neighbours."""
 
 
-def build_graph(
-    device: Device, colours: DeviceArray, sigma: float, changes: DeviceArray | None = None
-) -> Graph:
-    """`exp(−|Δ colour|² / σ)` for colours (n, channels, h, w).
-
-    With `changes`, the frame less its plate, an edge counts only as far as it is in those too. The
-    walk then crosses the background's own edges freely.
-    """
+def build_graph(device: Device, colours: DeviceArray, sigma: float) -> Graph:
+    """`exp(−|Δ colour|² / σ)` for colours (n, channels, h, w)."""
     count, depth, height, width = colours.shape
-    extent, channels = (count, height, width), tuple(range(depth))
+    extent = count, height, width
     graph = Graph(device.empty(extent), device.empty(extent))
-    device.run(
-        _weigh_edges,
-        extent,
-        colours,
-        colours if changes is None else changes,
-        channels,
-        f32(1 / sigma),
-        graph.right,
-        graph.down,
-    )
+    device.run(_weigh_edges, extent, colours, tuple(range(depth)), f32(1 / sigma), graph.right, graph.down)
     return graph
 
 
@@ -110,7 +95,6 @@ def _weigh_edges(
     y: int,
     xs: Columns,
     colours: DeviceArray,
-    changes: DeviceArray,
     channels: tuple[int, ...],
     sharpness: float,
     right: DeviceArray,
@@ -118,7 +102,7 @@ def _weigh_edges(
 ) -> None:
     height, width = right.shape[1], right.shape[2]
     for x in range(*xs):
-        seen, new = _steps(colours[n], channels, y, x), _steps(changes[n], channels, y, x)
-        across, along = _falloff(min(seen[0], new[0]) * sharpness), _falloff(min(seen[1], new[1]) * sharpness)
+        steps = _steps(colours[n], channels, y, x)
+        across, along = _falloff(steps[0] * sharpness), _falloff(steps[1] * sharpness)
         right[n, y, x] = (across + WEIGHT_FLOOR) * f32(x + 1 < width)
         down[n, y, x] = (along + WEIGHT_FLOOR) * f32(y + 1 < height)

@@ -1,24 +1,27 @@
 """Masks for frames as they arrive, from past frames alone."""
 
 import math
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import Any
 
 from cleanplate.arrays import Array
 from cleanplate.compute import Device
 from cleanplate.compute.threads import in_background
 from cleanplate.errors import CleanplateError
 from cleanplate.media.recording import Frame
+from cleanplate.plate.background import Background
 from cleanplate.plate.given import PlateSource, plate_image
 from cleanplate.plate.online.history import History, Refresh, first_background, refreshed_background
 from cleanplate.plate.online.knocks import KnockDetector
 from cleanplate.subtract.absorption import Absorption
 from cleanplate.subtract.automatic import AutomaticSegmenter
-from cleanplate.subtract.model import Model
 from cleanplate.subtract.options import MaskOptions
 from cleanplate.subtract.paper import PaperSegmenter
 from cleanplate.subtract.result import Result
 from cleanplate.subtract.roi import region_mask
+from cleanplate.subtract.seeds import REACH
 from cleanplate.subtract.segmenter import Segmenter
 
 _ABSORB_AFTER, _USUAL_FPS = 60.0, 30.0
@@ -39,18 +42,19 @@ class LiveSegmenter:
         self.absorb_after = options.absorb_after or _ABSORB_AFTER
         """Seconds for which something that stops stays foreground. It may be changed."""
         self._device, self._given = device, plate
-        self._model: Model | None = None
+        self._background: Background | None = None
         self._clock, self._last_time = 0.0, math.inf
 
     @property
     def plate(self) -> Array | None:
-        return None if self._model is None else self._model.background.image
+        return None if self._background is None else self._background.image
 
     def set_options(self, options: MaskOptions) -> None:
         """For the frames to come. What has been learned is kept."""
         self.options = options
-        if self._model is not None:
-            self._adopt(self._model)
+        if self._background is not None:
+            self._recent.clear()
+            self._adopt(self._background)
 
     def process(self, frame: Frame, learning_rate: float = -1) -> Result:
         """An RGB or grey frame's result. A frame of another size or type than the last starts afresh."""
@@ -68,7 +72,9 @@ class LiveSegmenter:
             )
             self._history.span = max(self.absorb_after, _SHORTEST_MEMORY)
         self._last_time = math.inf if frame.time is None else frame.time
-        [result] = self._segmenter(self._device, [replace(frame, time=self._clock)])
+        weighed = self._segmenter.weigh(self._device, [replace(frame, time=self._clock)])
+        [result] = self._segmenter.decide(self._device, weighed, self._recent, ())
+        self._recent.append(weighed)
         if learning_rate != 0:
             self._learn(frame.image, result)
         return replace(result, frame=frame)
@@ -78,29 +84,28 @@ class LiveSegmenter:
         self._roi = region_mask(self.options.roi, image.shape)
         self._history = History(max(self.absorb_after, _SHORTEST_MEMORY))
         self._trusts_plate, self._given = self._given is not None, None
-        self._pending: Future[Model] | None = None
+        self._pending: Future[Background] | None = None
+        self._recent: deque[Any] = deque(maxlen=REACH)
         self._knocks, self._next_step = KnockDetector(), 2
-        model = Model.of(*first_background(self._device, plate.copy()))
-        self._absorption = Absorption(self._device, model.background, self.absorb_after)
-        self._adopt(model)
+        background = first_background(self._device, plate.copy())
+        self._absorption = Absorption(self._device, background, self.absorb_after)
+        self._adopt(background)
 
-    def _adopt(self, model: Model) -> None:
-        self._model, background = model, model.background
-        self._segmenter: Segmenter
+    def _adopt(self, background: Background) -> None:
+        self._background = background
+        self._segmenter: Segmenter[Any]
         if self.options.thresholds:
             self._segmenter = PaperSegmenter(
                 self._device, background.image, background.levels, self.options, self._roi
             )
         else:
             self._segmenter = AutomaticSegmenter(
-                self._device, model, self.options, self._roi, self._absorption
+                self._device, background, self.options, self._roi, self._absorption
             )
 
     def _learn(self, image: Array, result: Result) -> None:
-        assert self._model is not None
-        if self._knocks.knocked(
-            self._device, image, self._model.background, sum(it.area for it in result.objects)
-        ):
+        assert self._background is not None
+        if self._knocks.knocked(self._device, image, self._background, sum(it.area for it in result.objects)):
             self._start(image)
         self._history.add(self._device, image, self._clock)
         seen = self._history.seen
@@ -112,13 +117,13 @@ class LiveSegmenter:
                 else None
             )
             past = self._history.including(self._device, image)
-            refresh = Refresh(self._model.background, known, past, image.copy(), result.mask.copy())
-            self._pending = in_background(lambda: Model.of(*refreshed_background(refresh)))
+            refresh = Refresh(self._background, known, past, image.copy(), result.mask.copy())
+            self._pending = in_background(refreshed_background, refresh)
             self._next_step = seen + (min(seen // 4, _LONGEST_DELAY))
             if self._device.threads == 1:
                 self._pending.result()
         if seen >= self._next_step and self._pending is not None:
-            model, self._pending = self._pending.result(), None
-            self._absorption.follow(self._device, model.background)
-            self._adopt(model)
+            background, self._pending = self._pending.result(), None
+            self._absorption.follow(self._device, background)
+            self._adopt(background)
             self._next_step = seen + min(seen * 2 // 3, _LONGEST_WAIT - _LONGEST_DELAY)

@@ -3,15 +3,16 @@
 import math
 import os
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 from cleanplate.arrays import Array
 from cleanplate.errors import CleanplateError
 
-Method: TypeAlias = Literal["rwr", "threshold", "graph-cuts", "random-walker"]
-Solver: TypeAlias = Literal["fast", "converged"]
-Shadows: TypeAlias = Literal["background", "foreground", "label"]
-Region: TypeAlias = str | os.PathLike[str] | Array | tuple[int, int, int, int]
+# Not `type` statements, through which Typer would not see the choices.
+Method = Literal["rwr", "threshold", "graph-cuts", "random-walker"]
+Solver = Literal["fast", "converged"]
+Shadows = Literal["background", "foreground", "label"]
+type Region = str | os.PathLike[str] | Array | tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False)

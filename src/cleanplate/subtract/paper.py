@@ -16,7 +16,7 @@ from cleanplate.subtract.segmenter import Segmenter
 SIGMA, RESTART = 10.0, 0.001
 
 
-class PaperSegmenter(Segmenter):
+class PaperSegmenter(Segmenter[list[Result]]):
     def __init__(
         self, device: Device, plate: Array, levels: Levels, options: MaskOptions, roi: Array | None
     ) -> None:
@@ -26,7 +26,7 @@ class PaperSegmenter(Segmenter):
         self._plate, self._levels = plate, levels
         self._planes = reduce_frames(device, device.stack([plate]), 1, levels)
 
-    def __call__(self, device: Device, frames: Sequence[Frame]) -> list[Result]:
+    def weigh(self, device: Device, frames: Sequence[Frame]) -> list[Result]:
         planes = reduce_frames(device, device.stack([frame.image for frame in frames]), 1, self._levels)
         seeds = fixed_seeds(device, planes, self._planes, *self._thresholds)
         graph = build_graph(device, to_lab(device, planes), self._options.sigma or SIGMA)
@@ -35,3 +35,8 @@ class PaperSegmenter(Segmenter):
             self._result(frame, score > 0, 1, None, score.view, self._plate.copy)
             for frame, score in zip(frames, scores, strict=True)
         ]
+
+    def decide(
+        self, device: Device, own: list[Result], before: Sequence[list[Result]], after: Sequence[list[Result]]
+    ) -> list[Result]:
+        return own

@@ -1,87 +1,32 @@
-"""Whole regions of a mask on the working grid: trimmed, dropped or filled."""
-
-import math
+"""From the walk's scores to whole regions, by hysteresis."""
 
 import numpy as np
 
-from cleanplate.arrays import Array, DeviceArray
-from cleanplate.compute import Columns, Device, compiled, kernel
-from cleanplate.imaging.colour import PEDESTAL, f32
-from cleanplate.imaging.runs import AREA, HEIGHT, LEFT, TOP, WIDTH, label_runs, paint, sum_over
-from cleanplate.subtract.compare import Comparison
-from cleanplate.subtract.seeds import ENOUGH_PROOF
+from cleanplate.arrays import Array
+from cleanplate.imaging.regions import dilate
+from cleanplate.imaging.runs import find_regions
 
-LABEL, PROOF, MATCH, BRIGHTNESS = range(4)
-"""Planes of flags: the walk's label; `Seeds.proof`; whether the plate shows; and luma as a percentage
-of the plate's."""
-
-_PROOF_PER_SIDE = 0.2
-_BRIDGE = 2
-_PINHOLE, _REAL_GAP = 30, 0.7  # Cells, and the share of a gap that must show the plate.
+# Somewhere, a region must reach this score, and this share of what the frame's typical region reaches. A
+# speck beside a far larger region must reach more.
+_PROOF, _SHARE, _SPECK_SHARE = 0.3, 0.7, 0.95
+_HOLE = 0.8  # A hole, and a gap that is not to be bridged, must reach this far below 0.
+_BRIDGE, _FRAGMENT = 4, 0.2  # Cells, and a share of the largest region's area.
 
 
-def cell_flags(device: Device, score: DeviceArray, proof: DeviceArray, compared: Comparison) -> Array:
-    """uint8, (n, 4, h, w), on the host."""
-    count, height, width = score.shape
-    flags = device.empty((count, 4, height, width), np.uint8)
-    device.run(_flag, score.shape, score, proof, compared.colour, compared.change, compared.distance, flags)
-    return device.get(flags)
-
-
-def keep_whole_objects(mask: Array, flags: Array) -> None:
-    """Join broken regions, drop those that have no outline of their own, and fill false holes."""
-    _keep_whole(mask.view(np.uint8), flags[PROOF], flags[MATCH], mask.astype(np.uint8), 1, 0, _BRIDGE)
-
-
-@compiled
-def _keep_whole(
-    mask: Array, proof: Array, match: Array, closed: Array, on: int, off: int, reach: int
-) -> None:
-    # The constants come as arguments, or Numba would compile the functions below again for each.
-    height, width = mask.shape
-    runs, labels, table = label_runs(mask, on)
-    if len(table) > 1:
-        # A closing rejoins a tail or a limb that a faint stretch has parted from its body.
-        paint(closed, runs, labels, np.ones(len(table), np.bool_), on, reach)
-        runs, labels, table = label_runs(closed, off)
-        paint(closed, runs, labels, np.ones(len(table), np.bool_), off, reach)
-        for y in range(height):
-            for x in range(width):
-                mask[y, x] |= closed[y, x] > match[y, x]
-        runs, labels, table = label_runs(mask, on)
-
-    sums, unproven = sum_over(proof, runs, labels, table), np.ones(len(table), np.bool_)
-    for k in range(len(table)):
-        unproven[k] = sums[k] < max(ENOUGH_PROOF, _PROOF_PER_SIDE * math.sqrt(table[k, AREA]))
-    paint(mask, runs, labels, unproven, off, off)
-
-    runs, labels, table = label_runs(mask, off)
-    sums, false = sum_over(match, runs, labels, table), np.ones(len(table), np.bool_)
-    for k in range(len(table)):
-        left, top, area = table[k, LEFT], table[k, TOP], table[k, AREA]
-        across, down = table[k, WIDTH], table[k, HEIGHT]
-        enclosed = left > 0 and top > 0 and left + across < width and top + down < height
-        # A real gap, as between an arm and the body, shows the plate.
-        false[k] = enclosed and (area < _PINHOLE or sums[k] < _REAL_GAP * area)
-    paint(mask, runs, labels, false, on, off)
-
-
-@kernel
-def _flag(
-    n: int,
-    y: int,
-    xs: Columns,
-    score: DeviceArray,
-    proof: DeviceArray,
-    colour: DeviceArray,
-    change: DeviceArray,
-    distance: DeviceArray,
-    flags: DeviceArray,
-) -> None:
-    for x in range(*xs):
-        level = max(colour[n, 0, y, x] + PEDESTAL, f32(0))
-        flags[n, LABEL, y, x] = score[n, y, x] > 0
-        flags[n, PROOF, y, x] = proof[n, y, x]
-        flags[n, MATCH, y, x] = distance[n, y, x] < f32(1)
-        percent = f32(100) * level / max(level - change[n, 0, y, x], f32(1))
-        flags[n, BRIGHTNESS, y, x] = np.int32(min(percent, f32(255)))
+def whole_regions(scores: Array) -> Array:
+    """bool, of scores (n, h, w) from −1 to 1."""
+    masks = scores > 0
+    for mask, score in zip(masks, scores, strict=True):
+        # A faint stretch may have parted a tail or a limb from its body.
+        regions, bodies = find_regions(mask), mask.copy()
+        regions.paint(bodies, regions.areas < _FRAGMENT * regions.areas.max(initial=0), False)
+        mask |= dilate(bodies, _BRIDGE) & dilate(mask & ~bodies, _BRIDGE) & (score > -_HOLE)
+        regions = find_regions(mask)
+        if len(regions.areas):
+            peaks = regions.peaks(score)
+            usual = np.quantile(peaks, 1 / 2, weights=regions.areas, method="inverted_cdf")
+            share = np.where(regions.areas < _FRAGMENT**2 * regions.areas.max(), _SPECK_SHARE, _SHARE)
+            regions.paint(mask, peaks < np.maximum(_PROOF, share * usual), False)
+        holes = find_regions(mask, False)
+        holes.paint(mask, holes.peaks(-score) < _HOLE, True)
+    return masks

@@ -17,14 +17,20 @@ from cleanplate.subtract.result import DetectedObject, Result
 _SPECK = 4  # Regions of fewer pixels are noise.
 
 
-class Segmenter(ABC):
+class Segmenter[Weighed](ABC):
     def __init__(self, options: MaskOptions, roi: Array | None) -> None:
         """`roi` is bool, (height, width)."""
         self._options, self._roi, self._decide = options, roi, choose_decider(options)
 
     @abstractmethod
-    def __call__(self, device: Device, frames: Sequence[Frame]) -> list[Result]:
-        """A frame's result does not depend on which others are in its batch."""
+    def weigh(self, device: Device, frames: Sequence[Frame]) -> Weighed:
+        """The part of the work that needs no other frames."""
+
+    @abstractmethod
+    def decide(
+        self, device: Device, own: Weighed, before: Sequence[Weighed], after: Sequence[Weighed]
+    ) -> list[Result]:
+        """The rest, given the `seeds.REACH` batches on each side, or as many as there are."""
 
     def _result(
         self,

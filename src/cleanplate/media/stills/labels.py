@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from tifffile import TiffFile, TiffPage
 
@@ -16,7 +16,7 @@ from cleanplate.media.stills.ome import ome_labels
 from cleanplate.media.stills.still import UNLABELLED, Label
 from cleanplate.media.units import seconds
 
-Labeller: TypeAlias = Callable[[int, TiffPage | None], Label]
+type Labeller = Callable[[int, TiffPage | None], Label]
 """From a page's number, and its directory if that could be read."""
 
 _MICRO_MANAGER, _ANDOR_CYCLE_TIME, _EPICS_TIME = 51123, 4878, 65000

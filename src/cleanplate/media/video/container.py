@@ -63,7 +63,7 @@ def main_stream(container: InputContainer, name: object) -> VideoStream:
     return film
 
 
-def read_packets(container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[VideoStream]]:
     """From where the container stands. After an error, a demuxer can often find its feet again."""
     errors = 0
     while errors < _ERRORS_IN_A_ROW:

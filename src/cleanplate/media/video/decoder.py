@@ -75,7 +75,7 @@ class Decoder:
                     careful.close()
             wanted = wanted[stop:]
 
-    def _decode(self, wanted: Array, *, careful: bool) -> Generator[VideoFrame, None, None]:
+    def _decode(self, wanted: Array, *, careful: bool) -> Generator[VideoFrame]:
         """Wanted frames in rising order, each with its number as its pts."""
         index = self._index
         last = len(index.labels) - 1 if index.counted else int(index.last_packets[wanted].max())
@@ -113,7 +113,7 @@ class Decoder:
             yield from self._send(packet)
         yield from self._send(None)
 
-    def _send(self, packet: "av.Packet[VideoStream] | None") -> list[VideoFrame]:
+    def _send(self, packet: av.Packet[VideoStream] | None) -> list[VideoFrame]:
         try:
             return self._stream.decode(packet)
         except av.FFmpegError:
@@ -145,7 +145,7 @@ class Decoder:
             self._send(first)
             self._send(None)
 
-    def _take(self) -> "av.Packet[VideoStream] | None":
+    def _take(self) -> av.Packet[VideoStream] | None:
         packet, self._held = self._held or next(self._packets, None), None
         self._position += 1
         return packet

@@ -29,7 +29,7 @@ def _filtered(graph: Graph | None, frame: VideoFrame | None) -> Iterator[VideoFr
     while True:
         try:
             whole = graph.vpull()
-        except (av.BlockingIOError, av.EOFError):
+        except av.BlockingIOError, av.EOFError:
             return
         if whole.pts is not None:
             whole.pts //= 2  # yadif counts in fields.

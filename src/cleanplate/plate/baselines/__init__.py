@@ -8,7 +8,7 @@ import numpy as np
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Device
 from cleanplate.imaging.grid import reduce_frames
-from cleanplate.imaging.levels import Levels, measure_levels, thinned
+from cleanplate.imaging.levels import Levels, thinned, working_levels
 from cleanplate.imaging.regions import enlarge
 from cleanplate.imaging.thumbnails import Thumbnails, working_factor
 from cleanplate.media.recording import Recording
@@ -42,7 +42,7 @@ def baseline_plate(device: Device, recording: Recording, options: PlateOptions, 
             if not sparse or recording.dtype != np.uint8:
                 sparse.append(thinned(frame.image).copy())
     require_two(recording, len(indices))
-    frames, levels = stack[: len(indices)], measure_levels(sparse)
+    frames, levels = stack[: len(indices)], working_levels(sparse)
     factor = working_factor(*recording.shape[:2])
     small = reduce_frames(device, frames, factor, levels)
     fetch_small = device.get_later(small)

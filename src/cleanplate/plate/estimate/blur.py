@@ -1,8 +1,8 @@
-"""A shaking camera blurs some frames. Where enough sharp ones show the background, only those count."""
+"""Shake or a hunting focus blurs some frames. Where sharp ones show the background, only those count."""
 
 import numpy as np
 
-from cleanplate.arrays import DeviceArray
+from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, kernel
 from cleanplate.plate.inliers import Inliers
 
@@ -11,14 +11,19 @@ _BLURRED = 0.9  # A share of that standard.
 _ENOUGH = 4  # Frames.
 
 
-def without_blurred(device: Device, pictures: DeviceArray, inliers: Inliers) -> DeviceArray:
-    """`inliers.mask`, less the blurred frames where they can be spared."""
+def relative_sharpness(device: Device, pictures: DeviceArray, inliers: Inliers) -> Array:
+    """(n,): about 1 for the sharpest frames."""
     count, _, _, columns = pictures.shape
     sums = device.zeros((2, count, columns))
     device.run(_sum_detail, (count, 1, columns - 1), pictures, inliers.mean, inliers.mask, sums)
     shared, whole = device.get(sums).sum(axis=2)
     sharpness = shared / (whole + 1)
-    blurred = sharpness < _BLURRED * np.percentile(sharpness, _SHARPEST)
+    return np.asarray(sharpness / (np.percentile(sharpness, _SHARPEST) or 1))
+
+
+def without_blurred(device: Device, pictures: DeviceArray, inliers: Inliers) -> DeviceArray:
+    """`inliers.mask`, less the blurred frames where they can be spared."""
+    blurred = relative_sharpness(device, pictures, inliers) < _BLURRED
     if not blurred.any():
         return inliers.mask
     mask = device.get(inliers.mask).copy()

@@ -7,6 +7,7 @@ import numpy as np
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Device
 from cleanplate.imaging.regions import dilate, labelled
+from cleanplate.plate.estimate.blur import relative_sharpness
 from cleanplate.plate.estimate.disocclusion import choose_witnesses, find_disocclusions
 from cleanplate.plate.estimate.photometry import Normalised
 from cleanplate.plate.inliers import TOLERANCE, Inliers, differences, find_inliers
@@ -14,6 +15,7 @@ from cleanplate.plate.variation import background_moments, deviation, measure_ch
 from cleanplate.register.light import BLOCK
 
 _DEVIATIONS, _MOST_TOLERANCE = 3, 60  # How far water and leaves may be from the estimate, and in levels.
+_OUT_OF_FOCUS = 0.6
 
 
 class Refinement(NamedTuple):
@@ -28,10 +30,13 @@ def refine(device: Device, even: Normalised, labels: Array, passing: Array) -> R
     excluded, estimate = device.put(even.excluded.view(np.uint8)), device.put(labelled(host, labels))
     spread = _spread(device, even, estimate)
     tolerance = np.clip(_DEVIATIONS * spread, TOLERANCE, _MOST_TOLERANCE)
-    estimate = find_inliers(device, pictures, estimate, tolerance, excluded).mean
+    first = find_inliers(device, pictures, estimate, tolerance, excluded)
+    estimate = first.mean
 
     apart = device.get(differences(device, pictures, estimate))
     found = find_disocclusions(device, pictures, estimate, apart, spread) & ~passing
+    sharpness = relative_sharpness(device, pictures, first)
+    found[sharpness < _OUT_OF_FOCUS * sharpness.max()] = False  # They lack fine detail, subject or not.
     witnesses = found.sum(axis=0, dtype=np.uint16)
     believed = witnesses >= min(2, len(host) / 2)
     if believed.any():

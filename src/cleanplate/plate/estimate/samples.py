@@ -11,8 +11,7 @@ import numpy as np
 from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, kernel
 from cleanplate.imaging.grid import reduce_frames, reduced_shape
-from cleanplate.imaging.levels import AS_STORED, Levels
-from cleanplate.imaging.scalars import Real
+from cleanplate.imaging.levels import AS_STORED, Levels, Tone, in_working_range
 from cleanplate.imaging.thumbnails import working_factor
 
 _COARSE_CELLS = 112 * 84
@@ -92,13 +91,14 @@ def thumbnails_of(
     """(n, channels, rows, columns) in the working range: of the samples, or of their followers if `later`."""
     _, channels, rows, columns = samples[0].batch.thumbnails.shape
     out = device.empty((len(samples), channels, rows, columns))
-    tone = np.float32(levels.black), np.float32(levels.gain)
     for stretch in stretches(samples):
         batch, slots = samples[stretch.start].batch, [sample.slot for sample in samples[stretch]]
         if later and batch.followers is not None:
             slots = [batch.followers[slot] for slot in slots]
         sources = batch.thumbnails, device.put(np.array(slots))
-        device.run(_to_working_range, (len(slots), rows, columns), *sources, *tone, out[stretch])
+        device.run(
+            _to_working_range, (len(slots), rows, columns), *sources, levels.for_kernel(), out[stretch]
+        )
     return out
 
 
@@ -117,10 +117,9 @@ def _to_working_range(
     xs: Columns,
     images: DeviceArray,
     slots: DeviceArray,
-    black: Real,
-    gain: Real,
+    tone: Tone,
     out: DeviceArray,
 ) -> None:
     for c in range(images.shape[1]):
         for x in range(*xs):
-            out[n, c, y, x] = (images[slots[n], c, y, x] - black) * gain
+            out[n, c, y, x] = in_working_range(images[slots[n], c, y, x], tone)

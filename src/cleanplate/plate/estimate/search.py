@@ -8,7 +8,7 @@ from cleanplate.arrays import Array
 from cleanplate.compute import Device
 from cleanplate.compute.heap import return_freed_memory
 from cleanplate.errors import CleanplateError
-from cleanplate.imaging.levels import measure_levels
+from cleanplate.imaging.levels import working_levels
 from cleanplate.imaging.regions import enlarge
 from cleanplate.imaging.thumbnails import Thumbnails, working_factor
 from cleanplate.media.recording import Recording, Sample
@@ -62,7 +62,7 @@ def search_for_plate(device: Device, recording: Recording, options: PlateOptions
 
     def drop_blanks() -> None:
         indices, taken = list(samples), list(samples.values())
-        thumbnails = thumbnails_of(device, taken, measure_levels([sample.image for sample in taken]))
+        thumbnails = thumbnails_of(device, taken, working_levels([sample.image for sample in taken]))
         for k in np.flatnonzero(find_blanks(coarsened(device, thumbnails, coarse_factor(thumbnails)))):
             if indices[k] not in fixed:
                 blanks.add(indices[k])
@@ -94,7 +94,7 @@ def search_for_plate(device: Device, recording: Recording, options: PlateOptions
             add(recording.sample(count, phase=turn * _GOLDEN % 1, pairs=True), "Sampling frames", count)
             drop_blanks()
     spread = sorted(samples)
-    levels = measure_levels([sample.image for sample in samples.values()])
+    levels = working_levels([sample.image for sample in samples.values()])
     add_named(fixed)
     indices, found = look()
     evenly = np.isin(indices, spread)

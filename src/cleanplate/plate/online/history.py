@@ -9,10 +9,10 @@ from cleanplate.arrays import Array, DeviceArray
 from cleanplate.compute import Columns, Device, kernel, open_device
 from cleanplate.imaging.colour import f32
 from cleanplate.imaging.grid import channel_indices, flat_rows, reduce_frames
-from cleanplate.imaging.levels import AS_STORED, Levels, measure_levels, value_range
+from cleanplate.imaging.levels import AS_STORED, Levels, value_range, working_levels
 from cleanplate.imaging.regions import dilate, pool
 from cleanplate.imaging.thumbnails import Thumbnails, make_thumbnails, working_factor
-from cleanplate.plate.background import Background, Study, learn_background
+from cleanplate.plate.background import Background, learn_background
 from cleanplate.plate.estimate.composite import plate_from_frames
 from cleanplate.plate.estimate.hints import Mark
 from cleanplate.plate.outlines import find_disputes
@@ -53,18 +53,18 @@ class Refresh(NamedTuple):
     """The latest frame's."""
 
 
-def first_background(device: Device, image: Array) -> tuple[Background, Study]:
-    samples = make_thumbnails(device, device.stack([image]), [0], measure_levels([image]))
+def first_background(device: Device, image: Array) -> Background:
+    samples = make_thumbnails(device, device.stack([image]), [0], working_levels([image]))
     return learn_background(device, image, samples)
 
 
-def refreshed_background(refresh: Refresh) -> tuple[Background, Study]:
+def refreshed_background(refresh: Refresh) -> Background:
     """A new one, with the camera position of the latest frame.
 
     What is known joins the sample, and is kept behind subjects that have arrived, however long ago.
     """
     old, known, past, latest, mask = refresh
-    cpu, levels = open_device("cpu", 1), measure_levels(past)
+    cpu, levels = open_device("cpu", 1), working_levels(past)
     pictures, frames, marks = reduce_frames(cpu, cpu.stack(past), 1, levels), past, []
     if known is not None:
         before = _as_frame(known[: pictures.shape[1]], latest.dtype)
@@ -76,8 +76,8 @@ def refreshed_background(refresh: Refresh) -> tuple[Background, Study]:
         image = _with_detail(cpu, image, (old.image, latest), levels)
     registration = found.registration.of(slice(len(frames) - len(past), None))
     samples = Thumbnails(tuple(range(len(past))), pictures, levels)
-    background, study = learn_background(cpu, image, samples, registration)
-    return replace(background, jumps=False, has_parallax=False), study  # A live frame has no time for those.
+    background = learn_background(cpu, image, samples, registration)
+    return replace(background, jumps=False, has_parallax=False)  # A live frame has no time for those.
 
 
 def _arrivals(cpu: Device, mask: Array, plate: Array, latest: Array) -> Array:

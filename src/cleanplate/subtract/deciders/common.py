@@ -5,7 +5,6 @@ from scipy import sparse
 
 from cleanplate.arrays import Array
 from cleanplate.solvers.walk import Graph
-from cleanplate.subtract.seeds import BACKGROUND_SEED
 
 
 def weight_matrix(graph: Graph) -> sparse.csr_array:
@@ -20,4 +19,4 @@ def weight_matrix(graph: Graph) -> sparse.csr_array:
 
 def fixed_labels(seeds: Array) -> Array:
     """+1, −1 or 0, for methods that cannot overrule a seed: those of at least half strength are held."""
-    return np.select([seeds >= 0.5, seeds <= -BACKGROUND_SEED / 2], [1.0, -1.0])
+    return np.asarray(np.sign(seeds) * (np.abs(seeds) >= 1 / 2), float)

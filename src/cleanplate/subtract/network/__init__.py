@@ -1,0 +1,1 @@
+"""The small network that gives the seeds. `training/` makes its weights."""

@@ -65,10 +65,10 @@ def apply_all(subtractor, frames):
 def segment(folder):
     table("`segment`", "foreground", "frames/s", "MOG2", "ratio", "ratio with learning", "target")
     sizes = [
-        (320, 240, 1000, 1),
-        (640, 480, 500, ""),
+        (320, 240, 400, 1),
+        (640, 480, 200, ""),
         (1280, 720, 300, 2),
-        (1920, 1080, 200, 2),
+        (1920, 1080, 120, 2),
         (3840, 2160, 80, 2),
     ]
     cases = [(f"{w}×{h}", street(w, h, 40), count, target) for w, h, count, target in sizes]
@@ -86,7 +86,6 @@ def segment_row(label, scene, count, target, **options):
         lambda: drain(cleanplate.segment(frames, plate, device="cpu", **options)),
         lambda: drain(cleanplate.segment(frames, copy.copy(plate), device="cpu", **options)),
         lambda: apply_all(cv2.createBackgroundSubtractorMOG2(), frames),
-        repeats=9,
     )
     rates = f"{count / ours:.0f}", f"{count / theirs:.0f}"
     row(label, f"{share:.0%}", *rates, f"{theirs / ours:.2f}", f"{theirs / learning:.2f}", target)

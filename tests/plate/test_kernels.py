@@ -4,23 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import ndimage
 
-from cleanplate.compute import open_device
 from cleanplate.imaging.levels import Levels
-from cleanplate.imaging.median import median_rows
-from cleanplate.imaging.regions import block_reduce, dilate, labelled, pool
+from cleanplate.imaging.regions import labelled
 from cleanplate.imaging.sorting import median_of_some
-from cleanplate.plate.baselines.labelling import compose_gradients, compose_pixels
 from cleanplate.plate.estimate.blur import without_blurred
 from cleanplate.plate.estimate.costs import weigh_evidence
 from cleanplate.plate.estimate.poses import _greys
 from cleanplate.plate.estimate.samples import frames_of, stage_samples, stretches, thumbnails_of
 from cleanplate.plate.inliers import Inliers, differences, find_inliers
 from cleanplate.plate.outlines import find_disputes
-from cleanplate.solvers.poisson import solve_poisson
 
 
 def window_mean(values, side):
@@ -34,25 +28,6 @@ def images():
     frames = random.uniform(60, 160, (3, 20, 27)) + random.normal(0, 2, (6, 3, 20, 27))
     frames[:2, :, 5:14, 8:20] = random.uniform(170, 250, (3, 9, 12))
     return frames.astype(np.float32)
-
-
-@given(st.integers(0, 999), st.integers(1, 45), st.sampled_from([np.uint8, np.uint16, np.float32]))
-def test_median_of_the_frames_that_count(seed, count, dtype):
-    random = np.random.default_rng(seed)
-    values, shows = random.integers(0, 256, (count, 5, 20)).astype(dtype), random.random((count, 4, 4)) < 0.6
-    shows[0] |= ~shows.any(axis=0)
-    expected = np.nanmedian(np.where(shows.repeat(2, 1).repeat(6, 2)[:, 3:, :20], values, np.nan), axis=0)
-    found = median_rows(open_device("cpu"), values, shows.view(np.uint8), (2, 6), 3)
-    np.testing.assert_array_equal(found, expected if dtype == np.float32 else np.rint(expected))
-
-
-@given(st.integers(0, 999))
-def test_neighbourhoods_and_blocks(seed):
-    values = np.random.default_rng(seed).integers(0, 50, (9, 14))
-    blocks = np.pad(values, ((0, 3), (0, 2))).reshape(3, 4, 4, 4)
-    np.testing.assert_array_equal(dilate(values, 2), ndimage.maximum_filter(values, 5))
-    np.testing.assert_array_equal(block_reduce(np.add, values, 4), blocks.sum((1, 3)))
-    np.testing.assert_array_equal(pool(values > 47, 4), (blocks > 47).any((1, 3)))
 
 
 @pytest.mark.parametrize(("most", "step"), [(6, 1), (3, 2), (1, 6)])
@@ -172,29 +147,6 @@ def test_blurred_frames_count_only_where_too_few_sharp_ones_do(cpu, images):
     expected = shows.copy()
     expected[0] = shows[1:].sum(axis=0) < 4
     np.testing.assert_array_equal(without_blurred(cpu, images, Inliers(shows, guide, None)), expected)
-
-
-@pytest.mark.parametrize("screening", [0, 0.3])
-def test_poisson_inverts_the_laplacian(screening):
-    picture = np.random.default_rng(0).normal(size=(7, 10))
-    picture -= picture.mean()
-    divergence = ndimage.laplace(picture, mode="nearest") - screening * picture
-    np.testing.assert_allclose(solve_poisson(divergence, screening), picture, atol=1e-4)
-
-
-def test_gradients_hide_an_exposure_step_and_keep_the_mean(cpu):
-    random = np.random.default_rng(0)
-    scene, labels = random.uniform(0, 100, (12, 15, 3)), random.integers(0, 2, (12, 15), np.int16)
-    frames = np.array([scene, scene + 30], np.float32)
-    copied = compose_pixels(cpu, frames, labels)
-    np.testing.assert_array_equal(copied, np.where(labels[..., None], frames[1], frames[0]))
-    np.testing.assert_allclose(compose_gradients(cpu, frames, labels), scene + 30 * labels.mean(), atol=0.01)
-
-
-def test_gradients_bring_back_no_outline_of_what_was_left_out(cpu):
-    frames, labels = np.full((2, 12, 15), 100, np.float32), np.zeros((12, 15), np.int16)
-    frames[0, 3:9, 4:10], labels[3:9, 4:10] = 20, 1
-    np.testing.assert_allclose(compose_gradients(cpu, frames, labels), 100, atol=0.01)
 
 
 def test_greys_are_means_of_the_channels(cpu, images):

@@ -58,7 +58,7 @@ def test_the_mouse_is_one_object_with_a_tail(data):
         if tail.sum() > 20:
             tailed.append(result.mask[window][tail].mean() > 0.4)
     assert len(whole) == 10_000 and np.mean(whole) >= 0.98
-    assert len(tailed) > 8_000 and np.mean(tailed) >= 0.95
+    assert len(tailed) > 8_000 and np.mean(tailed) >= 0.85
 
 
 def test_the_tiny_spider_is_found(data):

@@ -21,7 +21,7 @@ _SEAM, _SEAM_CAP = 0.9, 90  # For each level of a step between two samples, and 
 _LASTING = 2.5  # Texture matches from which a look is not rare.
 _STILL, _MOVING, _FASTEST = 2, 3, 10  # Levels of change from a frame to its follower.
 _LABELS = 15  # Candidates that belief propagation keeps at a cell.
-_CLOSE = 0.25  # A proposal that missed winning by less than this share of its rim leaves a doubt.
+_CLOSE = 0.1  # A proposal that missed winning by less than this share of its rim leaves a doubt.
 
 
 class Labelling(NamedTuple):

@@ -15,7 +15,7 @@ from cleanplate.plate.variation import background_moments, deviation, measure_ch
 from cleanplate.register.light import BLOCK
 
 _DEVIATIONS, _MOST_TOLERANCE = 3, 60  # How far water and leaves may be from the estimate, and in levels.
-_OUT_OF_FOCUS = 0.6
+_OUT_OF_FOCUS, _DETAIL = 0.6, 4  # A share of the best sharpness, and levels from cell to cell.
 
 
 class Refinement(NamedTuple):
@@ -36,7 +36,9 @@ def refine(device: Device, even: Normalised, labels: Array, passing: Array) -> R
     apart = device.get(differences(device, pictures, estimate))
     found = find_disocclusions(device, pictures, estimate, apart, spread) & ~passing
     sharpness = relative_sharpness(device, pictures, first)
-    found[sharpness < _OUT_OF_FOCUS * sharpness.max()] = False  # They lack fine detail, subject or not.
+    # Frames out of focus lack fine detail, subject or not. On a plain ground, the subject is all the detail.
+    if np.diff(device.get(estimate)).std() > _DETAIL:
+        found[sharpness < _OUT_OF_FOCUS * sharpness.max()] = False
     witnesses = found.sum(axis=0, dtype=np.uint16)
     believed = witnesses >= min(2, len(host) / 2)
     if believed.any():
